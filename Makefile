@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
+# The lab makes namespaces and mounts, which takes root.
+LAB := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH)") "$(BIN)/python" -m tests.lab
+SCENARIOS := local tailscale ray lived_in
+DRILLS := lan distributions
+
+export PATH := $(BIN):$(PATH)
+# ansible-core 2.19 imports a key type that cryptography has deprecated.
+export PYTHONWARNINGS ?= ignore:DSA is deprecated
+
+.PHONY: up down setup lint test-unit test drills lab lab-build
+
+up: setup
+	"$(BIN)/ansible-playbook" -i inventories/local site.yml
+
+down: setup
+	"$(BIN)/ansible-playbook" -i inventories/local playbooks/teardown.yml
+
+setup: .venv/setup.done
+
+.venv/setup.done: requirements.txt requirements-local.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --requirement requirements.txt
+	"$(BIN)/python" -m pip download --quiet --dest .venv/wheelhouse --requirement requirements-local.txt
+	mkdir -p $(dir $(COLLECTION))
+	ln -sfn ../../../.. $(COLLECTION)
+	touch $@
+
+.venv/dev.done: .venv/setup.done requirements-dev.txt
+	"$(BIN)/python" -m pip install --quiet --requirement requirements.txt --requirement requirements-dev.txt
+	touch $@
+
+lint: .venv/dev.done
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/ansible-lint"
+
+test-unit: .venv/dev.done
+	"$(BIN)/pytest" tests/unit
+
+lab-build: .venv/dev.done
+	$(LAB) build
+
+test: lint test-unit lab-build
+	set -e; for scenario in $(SCENARIOS); do $(LAB) run molecule test --scenario-name $$scenario; done
+
+drills: lab-build
+	set -e; for scenario in $(DRILLS); do $(LAB) run molecule test --scenario-name $$scenario; done
+
+lab: lab-build
+	$(LAB) shell
