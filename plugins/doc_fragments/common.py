@@ -1,0 +1,32 @@
+"""Documentation that several modules share."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+author:
+  - The meshfleet developers
+attributes:
+  check_mode:
+    description: Can predict its changes without making them.
+    support: full
+  diff_mode:
+    description: Can show what it changes, if anything.
+    support: full
+"""
+
+    STATE = r"""
+options:
+  state:
+    description: With V(absent), only what this collection made is removed.
+    type: str
+    choices: [present, absent]
+    default: present
+"""
+
+    HOME = r"""
+options:
+  home:
+    description: The folder of an embedded node, which runs without root. Leave it out for a system service.
+    type: path
+"""

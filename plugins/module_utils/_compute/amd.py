@@ -1,0 +1,45 @@
+"""AMD GPUs, through what the amdgpu driver publishes in sysfs. ROCm need not be installed."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._host.host import Host, read_text
+from .accelerator import Accelerator, pci_gpus
+
+VENDOR = "0x1002"
+APU_TARGETS = {
+    f"gfx{target}" for target in "801 902 909 90c 1013 1033 1035 1036 1037 1103 1150 1151 1152 1153".split()
+}
+
+
+def discover(host: Host, *, host_memory: int) -> list[Accelerator]:
+    targets = _targets_by_render_node(host)
+    return [
+        _describe(device, targets, host_memory)
+        for device in pci_gpus(host, VENDOR)
+        if read_text(device / "mem_info_vram_total").isdigit()
+    ]
+
+
+def _describe(device: Path, targets: dict[str, str], host_memory: int) -> Accelerator:
+    target = next((targets[node.name] for node in device.glob("drm/renderD*") if node.name in targets), "")
+    # The driver gives a northbridge voltage to APUs alone, which covers those newer than our list.
+    unified = target in APU_TARGETS or "vddnb" in map(read_text, device.glob("hwmon/*/in1_label"))
+    # Firmware sets an APU's VRAM aside, outside MemTotal. It borrows the rest (GTT) from the host.
+    dedicated = int(read_text(device / "mem_info_vram_total"))
+    borrowed = min(int(read_text(device / "mem_info_gtt_total") or 0), host_memory) if unified else 0
+    model = target or read_text(device / "device")
+    name = read_text(device / "product_name") or f"AMD {'APU' if unified else 'GPU'} {model}"
+    return Accelerator("amd", name, dedicated + borrowed, unified=unified, dedicated_bytes=dedicated)
+
+
+def _targets_by_render_node(host: Host) -> dict[str, str]:
+    targets = {}
+    for file in host.path("/sys/class/kfd/kfd/topology/nodes").glob("*/properties"):
+        properties = dict(line.split(None, 1) for line in read_text(file).splitlines())
+        # 90012 is major 9, minor 0, stepping 12: gfx90c.
+        if version := int(properties.get("gfx_target_version", 0)):
+            name = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+            targets[f"renderD{properties.get('drm_render_minor')}"] = name
+    return targets

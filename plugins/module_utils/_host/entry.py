@@ -1,0 +1,57 @@
+"""The only part of host code that knows Ansible: turning results and problems into a module's reply."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .changes import Changes
+from .host import Host
+from .ledger import SYSTEM_STATE
+from .problem import Problem
+
+Spec = dict[str, dict[str, Any]]
+Values = dict[str, Any]
+
+STATE_OPTION: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
+HOME_OPTION: Spec = {"home": {"type": "path"}}
+
+
+def observe(spec: Spec, look: Callable[[Host, Values], Values]) -> None:
+    """Run a module that changes nothing."""
+    module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
+    _reply(module, lambda: look(Host(), dict(module.params)), [])
+
+
+def converge(spec: Spec, apply: Callable[[Host, Changes, Values], Values], **rules: Any) -> None:
+    """Run a module that changes the host. With a `home` option, its ledger is kept there."""
+    module = AnsibleModule(argument_spec=spec, supports_check_mode=True, **rules)
+    diffs: list[dict[str, str]] = []
+
+    def work() -> Values:
+        changes = Changes(check_mode=module.check_mode, state=Path(module.params.get("home") or SYSTEM_STATE))
+        changes.diffs = diffs
+        return apply(Host(), changes, dict(module.params))
+
+    # Under a stricter mask, the service user could not read what root installs.
+    os.umask(0o022)
+    _reply(module, work, diffs)
+
+
+def _reply(module: AnsibleModule, work: Callable[[], Values], diffs: list[dict[str, str]]) -> None:
+    try:
+        result = work()
+    except Problem as problem:
+        module.fail_json(msg=str(problem), changed=bool(diffs))
+    except PermissionError as error:
+        problem_text = str(Problem(f"{error}.", "Run this as a user who may, or with become."))
+        module.fail_json(msg=problem_text, changed=bool(diffs))
+    for warning in result.pop("warnings", []):
+        module.warn(warning)
+    if diffs and module._diff:
+        result["diff"] = diffs
+    module.exit_json(changed=bool(diffs), **result)
