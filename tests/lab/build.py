@@ -1,0 +1,131 @@
+"""Everything that the lab downloads or compiles. Nothing later needs a route out."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+
+from . import vendor_repository
+from .layout import CACHE, FLEET_PYTHON, MIRROR_URL, REPOSITORY, SOURCE, SUITES
+from .shell import run, write
+
+TOOLS = (
+    "apt-utils createrepo-c debian-archive-keyring gnupg iproute2 libarchive-tools makepkg mmdebstrap "
+    "openssh-client openssl pacman-package-manager rpm systemd-container"
+).split()
+# No nftables, iptables, pip or venv: the roles must bring what they need.
+INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
+MIRRORED = "dnf firewalld iptables make nftables pacman-package-manager python3-venv strace ufw"
+# Served by an index of its own, as a GPU vendor's torch is.
+EXTRA_PACKAGE = "tabulate"
+
+
+def build_all():
+    install_tools()
+    for suite in SUITES:
+        cached(suite, build_image, INSTALLED, MIRRORED)
+    go_sources = sorted(path for path in (SOURCE / "tailscale").rglob("*") if path.is_file())
+    go_sources = [path.read_text() for path in go_sources]
+    cached("bin", build_tailscale, *go_sources)
+    cached("tailscale", vendor_repository.build, *go_sources, (SOURCE / "vendor_repository.py").read_text())
+    requirements = [
+        (REPOSITORY / name).read_text() for name in ("requirements.txt", "requirements-local.txt")
+    ]
+    cached("pip", build_indexes, EXTRA_PACKAGE, *requirements)
+    cached("python", build_portable_python, FLEET_PYTHON)
+
+
+def cached(name, builder, *inputs):
+    """Build CACHE/name unless a finished build from the same inputs is there."""
+    folder, stamp = CACHE / name, CACHE / f"{name}.done"
+    digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    print(f"lab: building {name}", flush=True)
+    stamp.unlink(missing_ok=True)
+    run("rm", "-rf", "--one-file-system", folder)
+    folder.mkdir(parents=True)
+    builder(folder)
+    stamp.write_text(digest)
+
+
+def install_tools():
+    if not shutil.which("go"):
+        sys.exit("lab: Go is needed to build Tailscale and Headscale; see tests/lab/tailscale/go.mod")
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *TOOLS]
+    if subprocess.run(query, capture_output=True, text=True).stdout.split() == ["installed"] * len(TOOLS):
+        return
+    print("lab: installing", *TOOLS, flush=True)
+    # An unrelated dead source makes the update fail; the install says whether that matters.
+    subprocess.run(["apt-get", "update", "-qq"])
+    environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+    run("apt-get", "install", "--yes", "--no-install-recommends", *TOOLS, env=environment)
+
+
+def build_image(folder):
+    root, debs = folder / "root", folder / "debs"
+    debs.mkdir()
+    # Its own mount namespace: an interrupted build leaves nothing mounted.
+    run(
+        *("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={INSTALLED}"),
+        f'--customize-hook=chroot "$1" apt-get install -y --download-only --no-install-recommends {MIRRORED}',
+        f'--customize-hook=mv "$1"/var/cache/apt/archives/*.deb {debs}',
+        *(folder.name, root),
+    )
+    for deb in debs.glob("*%*"):
+        deb.rename(debs / deb.name.replace("%", "_"))
+    write(debs / "Packages", run("apt-ftparchive", "packages", ".", cwd=debs))
+    write(root / "etc/apt/sources.list", f"deb [trusted=yes] {MIRROR_URL}/{folder.name}/debs ./\n")
+    write(root / "etc/machine-id", "")
+
+
+def build_tailscale(folder):
+    run(
+        *("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", f"{folder}/", "tool", "./saas"),
+        cwd=SOURCE / "tailscale",
+        env={**os.environ, "CGO_ENABLED": "0"},
+    )
+
+
+def build_indexes(folder):
+    """A wheelhouse, the same wheels as a package index, and a second index with one extra package."""
+    download = (sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--python-version")
+    requirements = ("-r", "requirements.txt", "-r", "requirements-local.txt")
+    run(*download, FLEET_PYTHON, "--dest", folder / "wheels", *requirements, cwd=REPOSITORY)
+    run(*download, FLEET_PYTHON, "--dest", folder / "extra" / EXTRA_PACKAGE, EXTRA_PACKAGE)
+    for wheel in (folder / "wheels").iterdir():
+        project = folder / "simple" / re.sub(r"[_.]+", "-", wheel.name.split("-")[0]).lower()
+        project.mkdir(parents=True, exist_ok=True)
+        (project / wheel.name).hardlink_to(wheel)
+
+
+def build_portable_python(folder):
+    """Debian 12's interpreter, packed and listed as one of uv's downloads."""
+    root, name = CACHE / "bookworm/root", f"python{FLEET_PYTHON}"
+    archive = folder / "cpython.tar.gz"
+    with tarfile.open(archive, "w:gz", compresslevel=1, dereference=True) as tar:
+        tar.add(root / "usr/bin" / name, f"python/bin/{name}")
+        for entry in (root / "usr/lib" / name).iterdir():
+            if not entry.is_symlink():
+                tar.add(entry, f"python/lib/{name}/{entry.name}")
+    version = run("chroot", root, name, "--version").split()[1]
+    major, minor, patch = map(int, version.split("."))
+    entry = {
+        "name": "cpython",
+        "arch": {"family": platform.machine(), "variant": None},
+        "os": "linux",
+        "libc": "gnu",
+        "major": major,
+        "minor": minor,
+        "patch": patch,
+        "prerelease": "",
+        "url": f"{MIRROR_URL}/python/{archive.name}",
+        "sha256": hashlib.sha256(archive.read_bytes()).hexdigest(),
+        "variant": None,
+    }
+    write(folder / "downloads.json", json.dumps({f"cpython-{version}-linux-{platform.machine()}-gnu": entry}))

@@ -1,0 +1,39 @@
+"""Where the lab keeps things, and which hosts it has."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent
+REPOSITORY = SOURCE.parents[1]
+# Downloads and builds, kept between runs.
+CACHE = Path("/var/cache/meshfleet-lab")
+# A running lab's files, removed when it ends and again when the next one starts.
+STATE = Path("/var/tmp/meshfleet-lab")
+CGROUP = "meshfleet-lab"
+
+GATEWAY = "10.77.0.1"
+MIRROR_URL = "http://mirror.lab"
+CONTROL_URL = "https://control.lab"
+LOGIN_USER = "pat"
+# Debian 12's. The laptop's system Python is newer, so uv has to supply this one there.
+FLEET_PYTHON = "3.11"
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    address: str
+    suite: str
+
+
+MACHINES = {
+    machine.name: machine
+    for machine in (
+        Machine("head", "10.77.0.11", "bookworm"),
+        Machine("laptop", "10.77.0.12", "trixie"),
+        Machine("server", "10.77.0.13", "bookworm"),
+        Machine("outsider", "10.77.0.14", "bookworm"),
+    )
+}
+SUITES = sorted({machine.suite for machine in MACHINES.values()})
+HOSTS_FILE = f"127.0.0.1 localhost\n::1 localhost\n{GATEWAY} mirror.lab control.lab\n"

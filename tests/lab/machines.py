@@ -1,0 +1,94 @@
+"""Lab hosts: systemd and sshd under systemd-nspawn, each on an overlay and in a network namespace."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from . import control
+from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, STATE
+from .shell import run, spawn, wait_until, write
+
+
+def root_of(name):
+    return STATE / name / "root"
+
+
+def ssh_command(name, command):
+    return ["ssh", "-F", str(STATE / "ssh_config"), name, command]
+
+
+def create(names):
+    """Boot bare hosts, replacing any of the same name."""
+    destroy(names)
+    for name in names:
+        _lay_out(MACHINES[name])
+    _boot(names)
+
+
+def destroy(names):
+    for name in names:
+        if (STATE / name).exists():
+            _halt(name)
+            run("umount", root_of(name))
+            run("rm", "-rf", "--one-file-system", STATE / name)
+
+
+def reboot(names):
+    """A new network namespace too, so that no link or firewall rule survives."""
+    for name in names:
+        _halt(name)
+    _boot(names)
+
+
+def _lay_out(machine):
+    folder, root = STATE / machine.name, root_of(machine.name)
+    for part in ("upper", "work", "root"):
+        (folder / part).mkdir(parents=True)
+    layers = f"lowerdir={CACHE / machine.suite}/root,upperdir={folder}/upper,workdir={folder}/work"
+    run("mount", "-t", "overlay", "overlay", "-o", layers, root)
+    write(root / "etc/hostname", f"{machine.name}\n")
+    write(root / "etc/hosts", f"{HOSTS_FILE}127.0.1.1 {machine.name}\n")
+    write(root / "etc/resolv.conf", f"nameserver {GATEWAY}\n")
+    write(root / "etc/sudoers.d/lab", f"{LOGIN_USER} ALL=(ALL) NOPASSWD: ALL\n", 0o440)
+    write(root / "etc/ssl/certs/lab.pem", control.CERTIFICATE.read_text())
+    write(root / "etc/skel/.ssh/authorized_keys", (STATE / "id.pub").read_text())
+    run("chroot", root, "/usr/sbin/useradd", "--create-home", "--shell=/bin/bash", LOGIN_USER)
+
+
+def _boot(names):
+    for name in names:
+        _plug_in(MACHINES[name])
+        cgroup = Path("/sys/fs/cgroup", CGROUP, name)
+        cgroup.mkdir(parents=True, exist_ok=True)
+        container = spawn(
+            STATE / name / "console.log",
+            *("sh", "-ec", f'echo $$ > {cgroup}/cgroup.procs; exec "$@"', "sh"),
+            *("env", "SYSTEMD_NSPAWN_API_VFS_WRITABLE=network", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1"),
+            *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--console=pipe"),
+            *("--resolv-conf=off", "--link-journal=no", "--capability=CAP_NET_ADMIN"),
+            *(f"--machine={name}", f"--directory={root_of(name)}"),
+            f"--network-namespace-path=/run/netns/{name}",
+        )
+        write(STATE / name / "pid", str(container.pid))
+    for name in names:
+        probe = ssh_command(name, "true")
+        wait_until(lambda probe=probe: subprocess.run(probe, capture_output=True).returncode == 0, name)
+
+
+def _plug_in(machine):
+    name = machine.name
+    run("ip", "netns", "add", name)
+    run("ip", "link", "add", name, "up", "master", "lan", "type", "veth", "peer", "eth0", "netns", name)
+    setup = f"link set lo up\nlink set eth0 up\naddress add {machine.address}/24 dev eth0\n"
+    run("ip", "-netns", name, "-batch", "-", input=f"{setup}route add default via {GATEWAY}\n")
+    run("ip", "neighbour", "flush", "dev", "lan")
+
+
+def _halt(name):
+    cgroup = Path("/sys/fs/cgroup", CGROUP, name)
+    os.kill(int((STATE / name / "pid").read_text()), signal.SIGTERM)
+    wait_until(lambda: "populated 0" in (cgroup / "cgroup.events").read_text(), f"{name} to halt")
+    run("find", cgroup, "-depth", "-type", "d", "-delete")
+    run("ip", "link", "delete", name)
+    run("ip", "netns", "delete", name)
