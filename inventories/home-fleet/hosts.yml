@@ -1,0 +1,13 @@
+---
+# Replace the names with ones that `ssh NAME` reaches. Everything else is discovered.
+ray_head:
+  hosts:
+    desktop:  # 12 CPUs, 30 GiB, RTX 4070
+ray_workers:
+  hosts:
+    laptop:  # 16 CPUs, 14 GiB, AMD APU
+    server:  # 2 CPUs, 4 GiB, a public address
+tailnet:
+  children:
+    ray_head:
+    ray_workers:

@@ -1,0 +1,42 @@
+---
+# Converge the fleet. A play whose groups the inventory lacks is skipped; '!all' spares the warning.
+
+- name: Check the Tailscale inventory
+  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [tailscale]
+  tasks:
+    - name: Validate
+      ansible.builtin.import_role:
+        name: meshfleet.compute.tailscale
+        tasks_from: validate
+
+- name: Check the Ray inventory
+  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [ray]
+  tasks:
+    - name: Validate
+      ansible.builtin.import_role:
+        name: meshfleet.compute.ray
+        tasks_from: validate
+
+- name: Tailscale
+  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [tailscale]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.tailscale
+
+- name: Ray
+  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [ray]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.ray

@@ -1,0 +1,37 @@
+---
+# Show the fleet's state. It changes nothing, and succeeds whatever it finds.
+
+- name: Tailscale
+  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [tailscale]
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Get the status
+      ansible.builtin.import_role:
+        name: meshfleet.compute.tailscale
+        tasks_from: status
+
+- name: Ray
+  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [ray]
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Get the status
+      ansible.builtin.import_role:
+        name: meshfleet.compute.ray
+        tasks_from: status
+
+- name: Status
+  hosts: "{{ ['tailnet', 'ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [always]
+  tasks:
+    - name: Print and save the report
+      meshfleet.compute.show_reports:
+        reports: [tailscale_report, ray_report]
+        save_as: status.json
+      run_once: true

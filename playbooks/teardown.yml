@@ -1,0 +1,22 @@
+---
+# Remove what meshfleet installed. Users' data stays, and so does a Tailscale that is in use.
+
+- name: Remove Ray
+  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [ray]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.ray
+      ray_state: absent
+
+- name: Remove Tailscale
+  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [tailscale]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.tailscale
+      tailscale_state: absent

@@ -1,0 +1,26 @@
+---
+# Prove the fleet with real work. It fails after every subject has reported.
+
+- name: Ray
+  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [ray]
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Verify
+      ansible.builtin.import_role:
+        name: meshfleet.compute.ray
+        tasks_from: verify
+
+- name: Verdict
+  hosts: "{{ ['tailnet', 'ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [always]
+  tasks:
+    - name: Print and save the report
+      meshfleet.compute.show_reports:
+        reports: [ray_report]
+        save_as: verify.json
+        fail_on_problems: true
+      run_once: true

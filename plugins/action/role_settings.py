@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import ClassVar
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ..module_utils._host.problem import Problem
+from ..module_utils._tailscale import desired
+from ..plugin_utils._action import REQUIRED_TEXT, ControllerAction, Values
+from ..plugin_utils._problems import HostProblem, Refusal, refuse_any
+from ..plugin_utils._ray import settings as ray_settings
+
+
+class ActionModule(ControllerAction):
+    SPEC: ClassVar[Values] = {"role": {**REQUIRED_TEXT, "choices": ["ray", "tailscale"]}}
+
+    def perform(self, arguments: Values) -> Values:
+        role, host = arguments["role"], self.variables["inventory_hostname"]
+        specs = self._loader.load_from_file(str(Path(self.variables["role_path"], "meta/argument_specs.yml")))
+        options = specs["argument_specs"]["main"]["options"]
+        given = {
+            name: self._templar.template(self.variables[name]) for name in options if name in self.variables
+        }
+        # A variable left blank means the default.
+        checked = ArgumentSpecValidator(options).validate({k: v for k, v in given.items() if v is not None})
+        remedy = f"Correct it; see: ansible-doc -t role meshfleet.compute.{role}"
+        refuse_any(
+            HostProblem(host, _without_secrets(text, options), remedy) for text in checked.error_messages
+        )
+
+        values = {
+            name.removeprefix(f"{role}_"): value for name, value in checked.validated_parameters.items()
+        }
+        if role == "ray":
+            values = ray_settings.check(host, values, controller_python="{}.{}".format(*sys.version_info))
+        elif values["state"] == "present":
+            try:
+                desired.parse(values)
+            except Problem as problem:
+                raise Refusal([HostProblem(host, **problem.as_dict())]) from None
+        return {name: value for name, value in values.items() if not options[f"{role}_{name}"].get("no_log")}
+
+
+def _without_secrets(message: str, options: Values) -> str:
+    secret = next(
+        (name for name, spec in options.items() if spec.get("no_log") and f"'{name}'" in message), None
+    )
+    return f"{secret} is not of type {options[secret]['type']}." if secret else message

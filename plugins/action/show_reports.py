@@ -1,0 +1,39 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import ClassVar
+
+from ..module_utils._host import stored
+from ..plugin_utils._action import ControllerAction, Values
+from ..plugin_utils._problems import refuse_any
+from ..plugin_utils._reports import text
+
+VERSION = 1
+
+
+class ActionModule(ControllerAction):
+    SPEC: ClassVar[Values] = {
+        "reports": {"type": "list", "elements": "str", "required": True},
+        "save_as": {"type": "str"},
+        "fail_on_problems": {"type": "bool", "default": False},
+    }
+
+    def perform(self, arguments: Values) -> Values:
+        # Only the hosts of a subject's play hold its report, and each holds all of it.
+        held = (self.of_each_host(name).values() for name in arguments["reports"])
+        found = (
+            next((result["report"] for result in results if "report" in result), None) for results in held
+        )
+        reports = [report for report in found if report]
+        lines = [text.render(reports)] if reports else []
+        if arguments["save_as"] and not self._task.check_mode:
+            folder = self._templar.template(self.variables.get("meshfleet_output", "meshfleet-output"))
+            file = Path(folder).expanduser().absolute() / arguments["save_as"]
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(stored.dump({"reports": reports}, version=VERSION), encoding="utf-8")
+            lines.append(f"Saved as {file}")
+        if lines:
+            self._display.display("\n" + "\n\n".join(lines) + "\n")
+        if arguments["fail_on_problems"]:
+            refuse_any(text.problems(reports))
+        return {}

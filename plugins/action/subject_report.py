@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from datetime import datetime, timezone
+from typing import ClassVar
+
+from ..plugin_utils._action import REQUIRED_TEXT, ControllerAction, Values
+from ..plugin_utils._reports import subjects
+
+
+class ActionModule(ControllerAction):
+    SPEC: ClassVar[Values] = {
+        "subject": {**REQUIRED_TEXT, "choices": ["compute", "tailscale", "ray", "ray_proof"]},
+        "found": REQUIRED_TEXT,
+        "settings": {"type": "dict", "default": {}},
+    }
+
+    def perform(self, arguments: Values) -> Values:
+        subject, found, settings = arguments["subject"], arguments["found"], arguments["settings"]
+        if subject == "compute":
+            return {"report": subjects.compute(self.of_each_host(found))}
+        if subject == "tailscale":
+            now, days = datetime.now(timezone.utc), settings["expiry_warning_days"]
+            return {"report": subjects.tailscale(self.of_each_host(found), now=now, warning_days=days)}
+        head, members, _ = self.ray_members(settings)
+        build = subjects.ray if subject == "ray" else subjects.ray_proof
+        return {"report": build(self.variables[found], head=head, members=members)}

@@ -1,0 +1,93 @@
+"""The text of our nftables table and of the units that load it."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from pathlib import Path
+from typing import Any
+
+from .._host.changes import MANAGED
+from .._host.problem import Problem
+
+TABLE = "inet meshfleet"
+FOLDER = Path("/etc/meshfleet/firewall")
+MAIN_FILE = FOLDER / "table.nft"
+
+# One transaction, so there is no moment without rules. Declaring the table first lets the delete succeed.
+MAIN = f"""\
+# {MANAGED}
+table {TABLE}
+delete table {TABLE}
+include "{FOLDER}/*.chain"
+"""
+
+
+def chain_file(name: str) -> Path:
+    return FOLDER / f"{_matching(r'[a-z][a-z0-9_]*', name, 'chain name')}.chain"
+
+
+def chain(name: str, ports: list[str], allow: list[dict[str, Any]]) -> str:
+    """Close TCP ports to all but the allowed. Every other packet passes untouched."""
+    rules = [f"tcp dport != {_ports(ports)} accept", "iif lo accept", "ct direction reply accept"]
+    for entry in allow:
+        if entry["sources"] == []:
+            continue
+        matches = []
+        if entry["interface"]:
+            matches.append(f'iifname "{_matching(r"[A-Za-z0-9_.-]{1,15}", entry["interface"], "interface")}"')
+        if entry["sources"]:
+            matches.append(f"ip saddr {_sources(entry['sources'])}")
+        rules.append(" ".join([*matches, f"tcp dport {_ports(entry['ports'] or ports)} accept"]))
+    # We run after ufw and firewalld, and answer as a closed port does, so a probe can tell them from us.
+    rules = ["type filter hook input priority filter + 20", *rules, "meta l4proto tcp reject with tcp reset"]
+    body = "".join(f"\t\t{rule}\n" for rule in rules)
+    return f"# {MANAGED}\ntable {TABLE} {{\n\tchain {name} {{\n{body}\t}}\n}}\n"
+
+
+def unit(nft: str) -> str:
+    # No ExecStop: stopping the unit must not open the ports.
+    return f"""\
+# {MANAGED}
+[Unit]
+Description=meshfleet firewall
+After=nftables.service
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart={nft} --file {MAIN_FILE}
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def nftables_drop_in(nft: str) -> str:
+    # Not PartOf=: a restart would pass on to the services that require our unit, and end their work.
+    reload = f"-{nft} --file {MAIN_FILE}"
+    return f"""\
+# {MANAGED}
+# nftables.service flushes every table, so load ours again after it.
+[Service]
+ExecStartPost={reload}
+ExecReload={reload}
+ExecStopPost={reload}
+"""
+
+
+def _ports(ports: list[str]) -> str:
+    return "{ " + ", ".join(_matching(r"[0-9]+(-[0-9]+)?", port, "port or range") for port in ports) + " }"
+
+
+def _sources(sources: list[str]) -> str:
+    try:
+        return "{ " + ", ".join(map(str, sorted(set(map(ipaddress.IPv4Address, sources))))) + " }"
+    except ValueError as error:
+        raise Problem(f"A firewall source is not an IPv4 address: {error}.", "Correct it.") from None
+
+
+def _matching(pattern: str, text: str, what: str) -> str:
+    if not re.fullmatch(pattern, text):
+        raise Problem(f"{text!r} is not a valid {what}.", f"Give one that matches {pattern}")
+    return text

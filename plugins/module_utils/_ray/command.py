@@ -1,0 +1,91 @@
+"""A planned node as Ray's command line and environment."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .._host.host import SYSTEM_PATH
+from .layout import Layout
+
+LOOPBACK = "127.0.0.1"
+# Ray picks each of these at random unless told.
+PORT_FLAGS = {
+    "node_manager": "node-manager-port",
+    "object_manager": "object-manager-port",
+    "agent_http": "dashboard-agent-listen-port",
+    "agent_grpc": "dashboard-agent-grpc-port",
+    "runtime_env_agent": "runtime-env-agent-port",
+    "metrics": "metrics-export-port",
+    "first_worker": "min-worker-port",
+    "last_worker": "max-worker-port",
+    "gcs": "port",
+    "dashboard": "dashboard-port",
+    "client_server": "ray-client-server-port",
+}
+PORT_VARIABLES = {
+    "autoscaler_metrics": "AUTOSCALER_METRIC_PORT",
+    "dashboard_metrics": "DASHBOARD_METRIC_PORT",
+}
+
+
+def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[str, Any]:
+    """What the runner reads."""
+    client = {"RAY_ADDRESS": f"{node['head_address']}:{node['head_port']}"}
+    if node["dashboard_url"]:
+        client["RAY_API_SERVER_ADDRESS"] = node["dashboard_url"]
+    return {
+        "node": node,
+        "argv": [str(environment / "bin/ray"), "start", "--block", *_flags(node, layout)],
+        "environment": _shared_environment(node, layout),
+        "client_environment": client,
+        "service_environment": {
+            "HOME": str(layout.work),
+            "PATH": f"{environment}/bin:{SYSTEM_PATH}",
+            "LANG": "C.UTF-8",
+            **{
+                name: str(node["ports"][port])
+                for port, name in PORT_VARIABLES.items()
+                if port in node["ports"]
+            },
+            # A model loaded into unified memory fills the host, and at Ray's 95% its loader is killed.
+            **({"RAY_memory_usage_threshold": "0.99"} if node["gpus"]["unified"] else {}),
+        },
+    }
+
+
+def _flags(node: dict[str, Any], layout: Layout) -> list[str]:
+    flags = {
+        "node-ip-address": node["address"],
+        "node-name": node["name"],
+        "num-cpus": node["cpus"],
+        "num-gpus": node["gpus"]["count"],
+        "memory": node["memory_bytes"],
+        "object-store-memory": node["object_store_bytes"],
+        "labels": ",".join(f"{key}={value}" for key, value in sorted(node["labels"].items())),
+        "resources": json.dumps(node["resources"], sort_keys=True),
+        "temp-dir": layout.temp,
+        **{flag: node["ports"][port] for port, flag in PORT_FLAGS.items() if port in node["ports"]},
+    }
+    if node["is_head"]:
+        role = ["--head", "--include-dashboard=true", f"--dashboard-host={node['dashboard_host']}"]
+    else:
+        role = [f"--address={node['head_address']}:{node['head_port']}"]
+    return [*role, *(f"--{flag}={value}" for flag, value in flags.items())]
+
+
+def _shared_environment(node: dict[str, Any], layout: Layout) -> dict[str, str]:
+    environment = {
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN_PATH": str(layout.token_file),
+        # Distributions ship different patch releases of one Python.
+        "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # Otherwise the head still posts one report, to say that reports are off.
+        "RAY_USAGE_STATS_REPORT_URL": "",
+    }
+    if node["address"] == LOOPBACK:
+        # Otherwise Ray swaps loopback for the outward address, and listens everywhere.
+        environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    return environment

@@ -1,0 +1,76 @@
+"""Where a Ray node keeps things."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._host import stored
+from .._host.ledger import SYSTEM_STATE
+
+NODE_VERSION = ROSTER_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    # The embedded node's meshfleet_home; None for a system service.
+    home: Path | None
+
+    @classmethod
+    def at(cls, home: str | None) -> Layout:
+        return cls(Path(home).absolute() if home else None)
+
+    @property
+    def state(self) -> Path:
+        """Closed to other users: Ray makes its sockets and logs world-writable."""
+        return (self.home or SYSTEM_STATE) / "ray"
+
+    @property
+    def software(self) -> Path:
+        return self.home / "software/ray" if self.home else Path("/opt/meshfleet/ray")
+
+    @property
+    def launcher(self) -> Path:
+        return (self.home or Path("/usr/local")) / "bin/meshfleet-run"
+
+    @property
+    def temp(self) -> Path:
+        """Ray's sockets need this under 44 bytes, which a home may not be."""
+        if not self.home:
+            return self.state / "tmp"
+        digest = hashlib.sha256(f"{os.geteuid()} {self.home}".encode()).hexdigest()
+        return Path(f"/tmp/meshfleet-{digest[:12]}/ray")
+
+    @property
+    def work(self) -> Path:
+        """The service's home and the working folder of tasks, so it may hold users' data."""
+        return self.state / "work"
+
+    @property
+    def runner(self) -> Path:
+        return self.software / "node.pyz"
+
+    @property
+    def node_file(self) -> Path:
+        return self.state / "node.json"
+
+    @property
+    def environment_file(self) -> Path:
+        return self.state / "environment.json"
+
+    @property
+    def roster_file(self) -> Path:
+        return self.state / "roster.json"
+
+    @property
+    def token_file(self) -> Path:
+        return self.state / "token"
+
+    def stored_node(self) -> dict[str, Any] | None:
+        return stored.load(self.node_file, version=NODE_VERSION).get("node")
+
+    def stored_roster(self) -> dict[str, str]:
+        return dict(stored.load(self.roster_file, version=ROSTER_VERSION).get("members", {}))

@@ -1,0 +1,23 @@
+# Documentation only: the action plugin of this name does the work, on the controller.
+
+DOCUMENTATION = r"""
+module: ray_check_fleet
+short_description: Refuse an inventory that cannot make one Ray cluster
+description:
+  - A step of the role C(meshfleet.compute.ray).
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  settings:
+    description: The name of the variable in which each host holds its result of
+      M(meshfleet.compute.role_settings).
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Check the hosts against each other
+  meshfleet.compute.ray_check_fleet:
+    settings: __ray
+  run_once: true
+"""

@@ -1,0 +1,34 @@
+# Documentation only: the action plugin of this name does the work, on the controller.
+
+DOCUMENTATION = r"""
+module: ray_plan
+short_description: Plan every Ray node's address, resources, ports and firewall
+description:
+  - A step of the role C(meshfleet.compute.ray).
+  - One error lists every problem.
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  settings:
+    description: The name of the variable in which each host holds its result of
+      M(meshfleet.compute.role_settings).
+    type: str
+    required: true
+  observed:
+    description: The name of the variable in which each host holds its result of
+      M(meshfleet.compute.ray_facts).
+    type: str
+    required: true
+  head_observed:
+    description: What M(meshfleet.compute.ray_facts) found on a head that is outside the play.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Plan the cluster
+  meshfleet.compute.ray_plan:
+    settings: __ray
+    observed: __ray_seen
+  run_once: true
+  register: __ray_plan
+"""

@@ -1,0 +1,24 @@
+# Documentation only: the action plugin of this name does the work, on the controller.
+
+DOCUMENTATION = r"""
+module: role_settings
+short_description: Check and convert the variables of one of this collection's roles
+description:
+  - Used inside the roles. Returns the variables without their prefix and with defaults filled in, secrets
+    left out.
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  role:
+    description: The calling role.
+    type: str
+    choices: [ray, tailscale]
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Check the settings
+  meshfleet.compute.role_settings:
+    role: ray
+  register: __ray
+"""

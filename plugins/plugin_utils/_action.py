@@ -1,0 +1,48 @@
+"""What the collection's controller steps share."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from ansible.plugins.action import ActionBase
+
+from ._problems import Refusal
+
+Values = dict[str, Any]
+REQUIRED_TEXT = {"type": "str", "required": True}
+
+
+class ControllerAction(ActionBase):
+    """Runs `perform` without touching any host."""
+
+    _requires_connection = False
+    SPEC: ClassVar[Values] = {}
+
+    def run(self, tmp: None = None, task_vars: Values | None = None) -> Values:
+        super().run(tmp, task_vars)
+        self.variables: Values = task_vars or {}
+        _, arguments = self.validate_argument_spec(self.SPEC)
+        try:
+            return {"changed": False, **self.perform(arguments)}
+        except Refusal as refusal:
+            return {"failed": True, "msg": str(refusal)}
+
+    def perform(self, arguments: Values) -> Values:
+        raise NotImplementedError
+
+    def of_each_host(self, name: str) -> Values:
+        """A variable's value for each host of the play that has it."""
+        hostvars = self.variables["hostvars"]
+        values = ((host, hostvars[host].get(name)) for host in self.variables["ansible_play_hosts"])
+        return {host: value for host, value in values if value is not None}
+
+    def ray_members(self, settings: Values) -> tuple[str, list[str], list[str]]:
+        """The head, the members and the hosts marked absent, in the whole inventory whatever --limit says."""
+        groups, hostvars = self.variables["groups"], self.variables["hostvars"]
+        listed = [*groups[settings["head_group"]], *groups.get(settings["worker_group"], [])]
+        absent = {host: hostvars[host].get("ray_state") == "absent" for host in listed}
+        return (
+            listed[0],
+            [host for host in absent if not absent[host]],
+            [host for host in absent if absent[host]],
+        )

@@ -1,0 +1,27 @@
+"""Problems found on the controller, gathered so that one error lists them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class HostProblem:
+    host: str
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.host}: {self.cause}\n  Remedy: {self.remedy}"
+
+
+class Refusal(Exception):
+    def __init__(self, problems: list[HostProblem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+def refuse_any(problems: Iterable[HostProblem]) -> None:
+    if found := list(dict.fromkeys(problems)):
+        raise Refusal(found)

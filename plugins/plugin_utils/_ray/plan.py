@@ -1,0 +1,210 @@
+"""The cluster's plan, from every host's settings and facts."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._host.problem import Problem
+from ...module_utils._ray.command import LOOPBACK
+from ...module_utils._tailscale.daemon import INTERFACE
+from .._problems import HostProblem, refuse_any
+from . import addressing, fleet, paths, ports, sizing
+from .settings import LABEL_VALUE, Settings
+
+Node = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Observed:
+    settings: Settings
+    # From compute_facts, which a host that is leaving does not run, and from ray_facts.
+    compute: Mapping[str, Any]
+    seen: Mapping[str, Any]
+
+
+def plan(
+    hosts: Mapping[str, Observed],
+    *,
+    head: str,
+    head_seen: Mapping[str, Any] | None,
+    leaving: set[str],
+    check_mode: bool,
+) -> dict[str, Any]:
+    """`hosts` are those in this run. Other members keep their place, unless `leaving` names them."""
+    present = {name: host for name, host in hosts.items() if host.settings.state == "present"}
+    stopping = [name for name, host in hosts.items() if name not in present and host.seen["active"]]
+    if not present:
+        return {"hosts": {}, "stopping": stopping, "notes": []}
+    if head_seen is None or not (head in present or head_seen["node"]):
+        cause = "The head is not set up." if head_seen else "The head did not answer, or failed earlier."
+        refuse_any([HostProblem(head, cause, "Run site.yml with the head awake and within any --limit.")])
+    assert head_seen is not None
+
+    nodes = _plan_nodes(present, head, check_mode)
+    head_node = nodes.get(head) or head_seen["node"]
+    gone = leaving | (hosts.keys() - present.keys())
+    roster = {name: address for name, address in head_seen["roster"].items() if name not in gone}
+    refuse_any(_conflicts(present, nodes, head_node, None if head in present else roster))
+    planned = {name: node["address"] for name, node in nodes.items() if node["address"] != addressing.PENDING}
+    # A host that was renamed in the inventory is still one member.
+    taken = set(planned.values())
+    roster = {name: address for name, address in roster.items() if address not in taken} | planned
+
+    probes = paths.probes({head: head_node, **nodes}, head)
+    return {
+        "hosts": {
+            name: {
+                "node": node | _link_to_head(node, head_node),
+                "firewall": _firewall(node, present[name].seen),
+                "host_firewall": present[name].seen["host_firewall"],
+                "probes": probes.get(name, []),
+            }
+            for name, node in nodes.items()
+        },
+        "roster": roster,
+        "sources": sorted(roster.values()),
+        "members": {
+            name: {"address": node["address"], "port": node["ports"]["node_manager"]}
+            for name, node in nodes.items()
+        },
+        "stopping": stopping,
+        "notes": [str(note) for note in _notes(present, nodes)],
+    }
+
+
+def _plan_nodes(present: Mapping[str, Observed], head: str, check_mode: bool) -> dict[str, Node]:
+    nodes, problems = {}, []
+    for name, host in present.items():
+        problems += [HostProblem(name, **problem) for problem in host.seen["problems"]]
+        try:
+            _check_interpreter(host)
+            nodes[name] = _plan_node(name, host, is_head=name == head, check_mode=check_mode)
+        except Problem as problem:
+            problems.append(HostProblem(name, **problem.as_dict()))
+    refuse_any(problems)
+    return nodes
+
+
+def _check_interpreter(host: Observed) -> None:
+    found, wanted = host.seen["python_version"], host.settings.python_version
+    if host.settings.python and found != wanted:
+        what = f"is Python {found}" if found else "does not run"
+        raise Problem(
+            f"ray_python ({host.settings.python}) {what}, and the fleet's Python is {wanted}.",
+            "Name another interpreter, or set ray_python_version for the whole fleet.",
+        )
+
+
+def _plan_node(name: str, host: Observed, *, is_head: bool, check_mode: bool) -> Node:
+    settings, seen = host.settings, host.seen
+    if seen["active"] and seen["node"] and seen["node"]["is_head"] and not is_head:
+        # The new head knows nothing of the old cluster's work.
+        raise Problem(
+            "The host is the head of a running cluster.", "Run teardown.yml with its old inventory."
+        )
+    address, on_tailnet = addressing.choose(settings, seen, check_mode=check_mode)
+    cpus = host.compute["cpus"] if settings.num_cpus is None else settings.num_cpus
+    gpus = sizing.gpus(settings, host.compute, seen["node"])
+    memory, store = sizing.memory(
+        settings,
+        host_bytes=host.compute["memory_bytes"],
+        shm_bytes=seen["shm_bytes"],
+        is_head=is_head,
+        unified=gpus["unified"],
+    )
+    assigned = ports.assign(settings, cpus=cpus, is_head=is_head)
+    ports.refuse_taken(assigned, seen["foreign_ports"])
+    kind = gpus["kind"] if gpus["count"] else "none"
+    return {
+        "name": name,
+        "is_head": is_head,
+        "version": settings.version,
+        "python_version": settings.python_version,
+        "address": address,
+        "on_tailnet": on_tailnet,
+        "cpus": cpus,
+        "gpus": gpus,
+        "memory_bytes": memory,
+        "object_store_bytes": store,
+        "labels": {**settings.labels, "meshfleet/host": label_for(name), "meshfleet/accelerator": kind},
+        "resources": dict(settings.resources),
+        "ports": assigned,
+    }
+
+
+def label_for(name: str) -> str:
+    """The host's name, or if Ray would refuse that, something like it that is still unique."""
+    if re.fullmatch(LABEL_VALUE, name):
+        return name
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", name)[:50].strip("-")
+    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip("-")
+
+
+def _conflicts(
+    present: Mapping[str, Observed],
+    nodes: Mapping[str, Node],
+    head: Node,
+    fixed_roster: Mapping[str, str] | None,
+) -> Iterator[HostProblem]:
+    owners: dict[str, str] = {}
+    for name, node in nodes.items():
+        address = node["address"]
+        yield from fleet.version_mismatches(name, present[name].settings, head["name"], head)
+        if address != addressing.PENDING and owners.setdefault(address, name) != name:
+            yield HostProblem(
+                name,
+                f"It has the address {address}, as {owners[address]} does.",
+                "List each machine once, or choose another address with ray_node_address.",
+            )
+        if node["on_tailnet"] != head["on_tailnet"]:
+            yield HostProblem(
+                name,
+                f"It would use {address} and the head {head['address']}; only one of them is on the tailnet.",
+                "Put every Ray host in the group tailnet, or set ray_use_tailnet: false for all.",
+            )
+        if fixed_roster is not None and fixed_roster.get(name) != address:
+            yield HostProblem(
+                name,
+                f"The other nodes' firewalls do not admit {address} yet.",
+                "Run site.yml once without --limit.",
+            )
+
+
+def _link_to_head(node: Node, head: Node) -> dict[str, Any]:
+    dashboard_host = head["address"] if head["on_tailnet"] else LOOPBACK
+    reachable = node["is_head"] or head["on_tailnet"]
+    return {
+        "head_address": head["address"],
+        "head_port": head["ports"]["gcs"],
+        "dashboard_host": dashboard_host,
+        "dashboard_url": f"http://{dashboard_host}:{head['ports']['dashboard']}" if reachable else None,
+    }
+
+
+def _firewall(node: Node, seen: Mapping[str, Any]) -> dict[str, Any]:
+    planned = ports.numbers(node["ports"])
+    running = ports.numbers(seen["node"]["ports"]) if seen["active"] and seen["node"] else set()
+    interface = INTERFACE if node["on_tailnet"] else None
+    dashboard = node["on_tailnet"] and node["is_head"]
+    return {
+        "ports": ports.as_ranges(planned),
+        # A node keeps its old ports until it restarts.
+        "ports_until_restart": ports.as_ranges(planned | running),
+        "interface": interface,
+        "others": [{"interface": interface, "ports": [str(node["ports"]["dashboard"])]}] if dashboard else [],
+    }
+
+
+def _notes(present: Mapping[str, Observed], nodes: Mapping[str, Node]) -> Iterator[HostProblem]:
+    for name, host in present.items():
+        yield from (HostProblem(name, **problem) for problem in host.compute["problems"])
+        if nodes[name]["gpus"]["count"] and host.seen["closed_gpu_devices"]:
+            yield HostProblem(
+                name,
+                f"Only root can open {', '.join(host.seen['closed_gpu_devices'])}.",
+                "Give them to the group render, mode 0660, with a udev rule.",
+            )

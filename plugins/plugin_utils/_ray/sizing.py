@@ -1,0 +1,62 @@
+"""What a node offers, from its hardware and the user's overrides."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._host.problem import Problem
+from .settings import Settings
+
+MIB = 1 << 20
+# Ray refuses less of either.
+LEAST_STORE, LEAST_MEMORY = 80 * MIB, 128 * MIB
+# Left for the system and for Ray's own processes.
+HEAD_RESERVE, WORKER_RESERVE = 1536 * MIB, 768 * MIB
+# MemTotal shifts a little with each kernel, which should not restart a node.
+STEP = 256 * MIB
+
+
+def gpus(
+    settings: Settings, compute: Mapping[str, Any], previous: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    found = compute["accelerators"]
+    # Ray has one GPU resource, so a node offers one kind: discrete before integrated, then NVIDIA before AMD.
+    best = min(((gpu["unified"], gpu["kind"] != "nvidia", gpu["kind"]) for gpu in found), default=None)
+    unified, _, kind = best or (False, False, "none")
+    count = sum((gpu["unified"], gpu["kind"]) == (unified, kind) for gpu in found)
+    offer = {"count": count, "kind": kind, "unified": unified}
+    if previous and compute["tools"]["nvidia_smi"] in ("timeout", "failed"):
+        # A passing fault of the tool is no reason to restart a node without its GPUs.
+        offer = dict(previous["gpus"])
+    if settings.num_gpus is not None:
+        offer["count"] = settings.num_gpus
+    return offer
+
+
+def memory(
+    settings: Settings, *, host_bytes: int, shm_bytes: int, is_head: bool, unified: bool
+) -> tuple[int, int]:
+    """Bytes for tasks, and for the object store."""
+    total, store = host_bytes // STEP * STEP, settings.object_store_memory
+    if store is None:
+        # Where the GPU draws on the same memory, leave more of it to tasks.
+        share = total // 10 if unified else total * 3 // 10
+        left = total - (settings.memory or 0)
+        store = max(LEAST_STORE, min(share, left, shm_bytes // STEP * STEP * 8 // 10) // MIB * MIB)
+    elif not LEAST_STORE <= store <= shm_bytes:
+        raise Problem(
+            f"ray_object_store_memory is {store} bytes.",
+            f"Give from {LEAST_STORE // MIB}MiB to the size of /dev/shm, {shm_bytes // MIB}MiB.",
+        )
+    tasks = settings.memory
+    if tasks is None:
+        tasks = max(LEAST_MEMORY, total - store - (HEAD_RESERVE if is_head else WORKER_RESERVE))
+    if tasks < LEAST_MEMORY or tasks + store > host_bytes:
+        raise Problem(
+            f"{tasks // MIB} MiB for tasks and {store // MIB} MiB for objects do not suit a host with "
+            f"{host_bytes // MIB} MiB.",
+            f"Keep ray_memory at {LEAST_MEMORY // MIB}MiB or more, and its sum with ray_object_store_memory "
+            "within the host's.",
+        )
+    return tasks, store

@@ -1,0 +1,109 @@
+"""Each subject's report, from what its modules found: {subject, items, problems}."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from .._problems import HostProblem
+
+Report = dict[str, Any]
+Result = Mapping[str, Any]
+
+
+def compute(results: Mapping[str, Result]) -> Report:
+    items, problems = [], []
+    for host, result in results.items():
+        if facts := result.get("ansible_facts", {}).get("compute"):
+            items.append({"host": host, **{key: value for key, value in facts.items() if key != "problems"}})
+            problems += [HostProblem(host, **problem) for problem in facts["problems"]]
+        else:
+            problems.append(_no_answer(host, result))
+    totals = {key: sum(item[key] for item in items) for key in ("cpus", "memory_bytes", "total_memory_bytes")}
+    return _report("compute", items, problems, totals=totals)
+
+
+def tailscale(results: Mapping[str, Result], *, now: datetime, warning_days: int) -> Report:
+    items, problems = [], []
+    for host, result in results.items():
+        facts = result.get("ansible_facts", {}).get("tailscale")
+        if not facts:
+            problems.append(_no_answer(host, result))
+            continue
+        items.append(
+            {"host": host, **{key: facts[key] for key in ("state", "ipv4", "dns_name", "key_expiry")}}
+        )
+        expiry = facts["key_expiry"] and datetime.fromisoformat(facts["key_expiry"])
+        if facts["state"] != "Running":
+            problems.append(HostProblem(host, f"Tailscale is in state {facts['state']}.", "Run site.yml."))
+        elif expiry and expiry - now < timedelta(days=warning_days):
+            cause = f"Its Tailscale key expires on {expiry:%Y-%m-%d}, in {max(0, (expiry - now).days)} days."
+            remedy = (
+                "Turn key expiry off for it on the control server, or run site.yml with a key afterwards."
+            )
+            problems.append(HostProblem(host, cause, remedy))
+    return _report("tailscale", items, problems)
+
+
+def ray(result: Result, *, head: str, members: list[str]) -> Report:
+    cluster = result.get("cluster")
+    alive, items, problems = _account_for_members(cluster, result, head, members)
+    for item in items:
+        node = alive.get(item["host"], {})
+        item.update({key: node.get(key) for key in ("address", "labels", "total", "free")})
+    hints = {key: cluster[key] for key in ("dashboard_url", "launcher")} if cluster and alive else {}
+    return _report("ray", items, problems, **hints)
+
+
+def ray_proof(result: Result, *, head: str, members: list[str]) -> Report:
+    alive, items, problems = _account_for_members(result.get("proof"), result, head, members)
+    for item in items:
+        host = item["host"]
+        node = alive.get(host, {"tasks": 0, "object_from": None, "object": None, "gpus": []})
+        item.update({key: node[key] for key in ("tasks", "object_from", "object", "gpus")})
+        if host not in alive:
+            continue
+        log = f"Read its log: {result['proof']['log_hint']}"
+        if node["task_errors"] or not node["tasks"]:
+            what = "Some of its tasks failed" if node["tasks"] else "It did no work"
+            problems.append(HostProblem(host, f"{what}: {'; '.join(node['task_errors'])}", log))
+        if node["object"] != "intact":
+            cause = f"Moving an object from {node['object_from']} {node['object']}"
+            problems.append(HostProblem(host, cause, "Run site.yml, which tries the paths between hosts."))
+        remedy = "Check the GPU's driver, and that ray_pip_packages has a build for this GPU."
+        problems += [
+            HostProblem(host, f"A GPU {gpu}", remedy) for gpu in node["gpus"] if gpu.startswith("failed")
+        ]
+    return _report("ray_proof", items, problems)
+
+
+def _account_for_members(
+    answer: Result | None, result: Result, head: str, members: list[str]
+) -> tuple[dict[str, Any], list[dict[str, Any]], list[HostProblem]]:
+    """The living nodes by name, an item for each node or member, and a problem for each that is missing."""
+    if not answer or answer["problem"]:
+        problem = HostProblem(head, **answer["problem"]) if answer else _no_answer(head, result)
+        return {}, [{"host": name, "state": "unknown"} for name in members], [problem]
+    alive, listed = {node["name"]: node for node in answer["nodes"]}, set(members)
+    names = dict.fromkeys([*members, *answer["roster"], *alive])
+    items = [{"host": name, "state": "alive" if name in alive else "missing"} for name in names]
+    problems = []
+    for name in names:
+        reason = answer.get("missing", {}).get(name) or (None if name in alive else "it does no work")
+        if reason and name in listed:
+            remedy = f"Wake the host and run site.yml. If that fails, read its log: {answer['log_hint']}"
+            problems.append(HostProblem(name, f"It is missing from the cluster: {reason}.", remedy))
+        elif reason:
+            remedy = "To remove it, list it in ray_workers with ray_state: absent, and run site.yml."
+            problems.append(HostProblem(name, "It is missing, and the firewalls still admit it.", remedy))
+    return alive, items, problems
+
+
+def _no_answer(host: str, result: Result) -> HostProblem:
+    return HostProblem(host, f"It did not answer: {str(result.get('msg')).strip()}", "Wake it, or check SSH.")
+
+
+def _report(subject: str, items: list[dict[str, Any]], problems: list[HostProblem], **more: Any) -> Report:
+    return {"subject": subject, "items": items, "problems": [asdict(problem) for problem in problems], **more}

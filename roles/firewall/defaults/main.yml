@@ -1,0 +1,4 @@
+---
+firewall_state: present
+firewall_ports: []
+firewall_allow: []

@@ -1,0 +1,54 @@
+---
+argument_specs:
+  main:
+    short_description: Install Tailscale and join a tailnet
+    description:
+      - A setting that you leave out is left as the host has it.
+      - The entry point C(validate) only checks the variables. C(status) registers C(tailscale_report).
+    options:
+      tailscale_state:
+        description: With C(absent), log out and uninstall, as far as this role logged in and installed.
+        type: str
+        choices: [present, absent]
+        default: present
+      tailscale_auth_key:
+        description: >-
+          An auth key, a Headscale pre-auth key or an OAuth client secret. Needed only to log in.
+          The default is the controller's environment variable C(TS_AUTHKEY).
+        type: str
+        no_log: true
+      tailscale_login_server:
+        description: The URL of a Headscale server.
+        type: str
+      tailscale_tags:
+        description: The tags that the node must have. Required with an OAuth secret.
+        type: list
+        elements: raw
+      tailscale_hostname:
+        description: The node's name in the tailnet.
+        type: raw
+      tailscale_advertise_routes:
+        description: Networks that the node offers to route. Turn IP forwarding on yourself.
+        type: list
+        elements: raw
+      tailscale_accept_routes:
+        description: Use the routes that other nodes offer.
+        type: bool
+      tailscale_accept_dns:
+        description: Use the tailnet's DNS settings.
+        type: bool
+      tailscale_ssh:
+        description: Run Tailscale SSH.
+        type: bool
+      tailscale_repository:
+        description: The vendor's package repository, or a mirror with its layout.
+        type: str
+        default: https://pkgs.tailscale.com/stable
+      tailscale_timeout:
+        description: Seconds to wait for the login, and again for approval.
+        type: int
+        default: 30
+      tailscale_expiry_warning_days:
+        description: Status reports a node key that expires within this many days.
+        type: int
+        default: 30
