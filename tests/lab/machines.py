@@ -52,7 +52,8 @@ def _lay_out(machine):
     write(root / "etc/resolv.conf", f"nameserver {GATEWAY}\n")
     write(root / "etc/sudoers.d/lab", f"{LOGIN_USER} ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     write(root / "etc/ssl/certs/lab.pem", control.CERTIFICATE.read_text())
-    write(root / "etc/skel/.ssh/authorized_keys", (STATE / "id.pub").read_text())
+    write(root / "etc/ssh/lab_keys", (STATE / "id.pub").read_text())
+    write(root / "etc/ssh/sshd_config.d/lab.conf", "AuthorizedKeysFile /etc/ssh/lab_keys\n")
     run("chroot", root, "/usr/sbin/useradd", "--create-home", "--shell=/bin/bash", LOGIN_USER)
 
 

@@ -11,7 +11,7 @@ from .ledger import SYSTEM_STATE, Ledger
 from .problem import Problem
 from .stored import write_atomically
 
-MANAGED = "Managed by meshfleet.compute. The next run undoes any edit."
+MANAGED = "Managed by meshfleet.compute. Edits may be overwritten."
 
 
 def holds(path: Path, content: str | bytes) -> bool:
