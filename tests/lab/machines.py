@@ -50,6 +50,8 @@ def _lay_out(machine):
     write(root / "etc/hostname", f"{machine.name}\n")
     write(root / "etc/hosts", f"{HOSTS_FILE}127.0.1.1 {machine.name}\n")
     write(root / "etc/resolv.conf", f"nameserver {GATEWAY}\n")
+    # The lab has no DNS, and apt would wait for it.
+    write(root / "etc/apt/apt.conf.d/lab", 'Acquire::EnableSrvRecords "false";\n')
     write(root / "etc/sudoers.d/lab", f"{LOGIN_USER} ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     write(root / "etc/ssl/certs/lab.pem", control.CERTIFICATE.read_text())
     write(root / "etc/ssh/lab_keys", (STATE / "id.pub").read_text())

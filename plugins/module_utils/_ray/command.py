@@ -38,6 +38,7 @@ def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[st
     return {
         "node": node,
         "argv": [str(environment / "bin/ray"), "start", "--block", *_flags(node, layout)],
+        "temp": str(layout.temp),
         "environment": _shared_environment(node, layout),
         "client_environment": client,
         "service_environment": {

@@ -116,8 +116,8 @@ def _make_folders(host: Host, changes: Changes, layout: Layout, private: Access)
     changes.directory(layout.work, Access(0o755, uid, gid))
     changes.file(layout.work / NO_CLOUD_FILE, "{}\n")
     if not layout.home:
-        # The mode that Ray gives it.
-        changes.directory(layout.temp, Access(0o777, uid, gid))
+        # A user's driver writes its logs among the service's. The closed parent keeps others out.
+        changes.directory(layout.temp, Access(0o777, uid, gid, shared_below=True))
     elif os.path.lexists(layout.temp.parent) and layout.temp.parent.lstat().st_uid != uid:
         raise Problem(f"{layout.temp.parent} belongs to another user.", "Choose another meshfleet_home.")
 

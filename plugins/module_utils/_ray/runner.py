@@ -1,14 +1,17 @@
 """Runs on a node without Ansible, from the stored plan.
 
-node.pyz STATE serve              wait for the network, then become the Ray node
+node.pyz STATE serve              wait for the network, then run the Ray node
 node.pyz STATE launch COMMAND...  become the user's command, connected to the cluster
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import signal
 import socket
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -42,8 +45,28 @@ def serve(plan: dict[str, Any], environment: dict[str, str]) -> NoReturn:
     if not node["is_head"]:
         head = (node["head_address"], node["head_port"])
         _wait(f"the head at {head[0]}:{head[1]}", lambda probe: probe.connect(head))
-    os.chdir(plan["service_environment"]["HOME"])
-    os.execve(plan["argv"][0], plan["argv"], {**plan["service_environment"], **environment})
+    environment = {**plan["service_environment"], **environment}
+    ray = subprocess.Popen(plan["argv"], env=environment, cwd=environment["HOME"])
+    signal.signal(signal.SIGTERM, lambda *_: ray.terminate())
+    while ray.poll() is None:
+        _admit_drivers(Path(plan["temp"], "session_latest"))
+        time.sleep(0.5)
+    sys.exit(ray.returncode)
+
+
+def _admit_drivers(session: Path) -> None:
+    """Another user's driver aborts unless it can write these, which Ray makes for its own user alone.
+
+    The folder above is closed to all but the cluster's users.
+    """
+    for name in ("events", "export_events"):
+        with contextlib.suppress(OSError):
+            (session / "logs" / name).mkdir()
+    for pattern in ("logs/*events", "sockets/raylet*", "sockets/plasma_store*"):
+        for path in session.glob(pattern):
+            with contextlib.suppress(OSError):
+                if ~path.stat().st_mode & 0o777:
+                    path.chmod(0o777)
 
 
 def launch(plan: dict[str, Any], environment: dict[str, str], command: list[str]) -> NoReturn:

@@ -56,7 +56,7 @@ class Joining:
         if wanted and wanted != daemon.login_server and daemon.state != "NeedsLogin":
             raise Problem(
                 f"The host belongs to the tailnet at {daemon.login_server}, not {wanted}.",
-                "Correct tailscale_login_server; or, to move the host, run `sudo tailscale logout` on it first.",
+                "Correct tailscale_login_server; or, to move the host, first run: sudo tailscale logout",
             )
 
     def _connect(self, daemon: Daemon) -> Daemon:
