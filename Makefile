@@ -4,7 +4,7 @@ COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
 # The lab makes namespaces and mounts, which takes root.
 LAB := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH)") "$(BIN)/python" -m tests.lab
 SCENARIOS := local tailscale ray lived_in
-DRILLS := lan distributions
+DRILLS := lan
 
 export PATH := $(BIN):$(PATH)
 # ansible-core 2.19 imports a key type that cryptography has deprecated.

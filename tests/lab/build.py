@@ -16,7 +16,7 @@ from .shell import run, write
 
 TOOLS = (
     "apt-utils createrepo-c debian-archive-keyring gnupg iproute2 libarchive-tools makepkg mmdebstrap "
-    "openssh-client openssl pacman-package-manager rpm systemd-container"
+    "nftables openssh-client openssl pacman-package-manager rpm systemd-container"
 ).split()
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"

@@ -1,5 +1,6 @@
 """Lab hosts: systemd and sshd under systemd-nspawn, each on an overlay and in a network namespace."""
 
+import json
 import os
 import signal
 import subprocess
@@ -8,6 +9,28 @@ from pathlib import Path
 from . import control
 from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, STATE
 from .shell import run, spawn, wait_until, write
+
+# Notes where service users and the login user send packets. Root and apt have lower ids.
+WATCH = """
+table inet lab_watch {
+    set ipv4 { type ipv4_addr; flags dynamic; }
+    set ipv6 { type ipv6_addr; flags dynamic; }
+    chain output {
+        type filter hook output priority -10;
+        oif lo accept
+        meta skuid >= 900 ct direction original add @ipv4 { ip daddr }
+        meta skuid >= 900 ct direction original add @ipv6 { ip6 daddr }
+    }
+}
+"""
+
+
+def destinations(name):
+    """Every address that the host's unprivileged users have tried since it booted."""
+    listing = json.loads(
+        run("ip", "netns", "exec", name, "nft", "--json", "list", "table", "inet", "lab_watch")
+    )
+    return {address for item in listing["nftables"] for address in item.get("set", {}).get("elem", [])}
 
 
 def root_of(name):
@@ -85,6 +108,7 @@ def _plug_in(machine):
     run("ip", "link", "add", name, "up", "master", "lan", "type", "veth", "peer", "eth0", "netns", name)
     setup = f"link set lo up\nlink set eth0 up\naddress add {machine.address}/24 dev eth0\n"
     run("ip", "-netns", name, "-batch", "-", input=f"{setup}route add default via {GATEWAY}\n")
+    run("ip", "netns", "exec", name, "nft", "--file", "-", input=WATCH)
     run("ip", "neighbour", "flush", "dev", "lan")
 
 

@@ -95,8 +95,12 @@ def controller_environment():
         **os.environ,
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg"),
+        # Molecule replaces the configuration file with one of its own.
+        "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / ".venv/collections"),
+        "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",
         "ANSIBLE_HOME": str(STATE / "ansible"),
         "ANSIBLE_SSH_COMMON_ARGS": f"-F {STATE}/ssh_config",
+        "MOLECULE_COMMAND_BORDERS": "false",
         "MOLECULE_EPHEMERAL_DIRECTORY": str(STATE / "molecule"),
         "LAB_AUTH_KEY": control.new_key("--reusable", "--tags=tag:fleet"),
     }

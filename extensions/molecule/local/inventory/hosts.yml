@@ -1,0 +1,4 @@
+---
+all:
+  hosts:
+    head:

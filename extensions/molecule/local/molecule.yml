@@ -1,0 +1,7 @@
+---
+# A fresh clone runs the embedded fleet, without root or a network.
+verifier:
+  directory: ../../../tests/integration/local
+scenario:
+  # The tests run the playbooks themselves.
+  test_sequence: [create, verify, destroy]

@@ -1,0 +1,70 @@
+"""A fresh clone, an ordinary user, and after `make setup` no network."""
+
+import shlex
+
+from tests.integration.steps import CLONE, on, run_twenty_actors, set_up_clone, try_on
+
+HOME = "/home/pat/.local/share/meshfleet"
+# Far longer than Ray's sockets allow, with characters that a shell would act on.
+ODD_HOME = "/home/pat/" + "a-long-folder-name/" * 4 + "pat's $fleet"
+# Only loopback, and no way to become root.
+OFFLINE = (
+    "sudo ip netns exec offline setpriv --reuid=pat --regid=pat --clear-groups --no-new-privs --reset-env"
+)
+
+
+def offline(command):
+    return try_on("head", f"cd '{CLONE}'; {OFFLINE} env LC_ALL=C.UTF-8 {command}")
+
+
+def playbook(name, *options):
+    return offline(shlex.join([".venv/bin/ansible-playbook", name, *options]))
+
+
+def ray_processes():
+    return on("head", "pgrep -fl '[r]aylet|[g]cs_server|[r]ay::|[n]ode.pyz|[s]ite-packages/ray'; true")
+
+
+def test_make_up_ends_with_the_status():
+    set_up_clone("head")
+    on("head", "sudo ip netns add offline; sudo ip -n offline link set lo up")
+    playbook("site.yml", "--check", "--diff").succeeded()
+    try_on("head", f"ls {HOME}").failed()
+    offline("make up").succeeded().says("localhost alive 127.0.0.1", f"{HOME}/bin/meshfleet-run")
+
+
+def test_everything_listens_on_loopback():
+    listeners = [line.split()[3] for line in offline("ss -Hltn").succeeded().text.splitlines()]
+    assert len(listeners) > 5
+    assert all("127.0.0.1" in listener for listener in listeners)
+
+
+def test_it_works_and_a_second_run_changes_nothing():
+    run_twenty_actors("head", launcher=f"{OFFLINE} {HOME}/bin/meshfleet-run")
+    playbook("playbooks/verify.yml").succeeded().says("localhost alive 8")
+    assert not offline("make up").succeeded().changed
+
+
+def test_a_second_fleet_is_refused_the_firsts_ports():
+    refused = playbook("site.yml", "-e", "meshfleet_home=/home/pat/second")
+    assert not refused.failed("localhost: Another program listens on port 6379, 8265").changed
+
+
+def test_make_down_leaves_nothing():
+    offline("make down").succeeded()
+    assert ray_processes() == ""
+    assert on("head", f"ls -d {HOME} /tmp/meshfleet-* 2>/dev/null; true") == ""
+
+
+def test_any_home_will_do_and_the_users_files_in_it_stay():
+    folder, option = shlex.quote(ODD_HOME), f'{{"meshfleet_home": "{ODD_HOME}"}}'
+    on("head", f"mkdir -p {folder}/ray; echo mine > {folder}/ray/notes")
+    playbook("site.yml", "-e", option).failed("meshfleet did not make it")
+    on("head", f"cd {folder}; mv ray mine")
+
+    started = playbook("site.yml", "-vvv", "--diff", "-e", option).succeeded()
+    assert on("head", f"cat {folder}/ray/token") not in started.text
+    playbook("playbooks/verify.yml", "-e", option).succeeded()
+    playbook("playbooks/teardown.yml", "-e", option).succeeded()
+    assert on("head", f"cd {folder}; find . -mindepth 1").split() == ["./mine", "./mine/notes"]
+    assert ray_processes() == ""

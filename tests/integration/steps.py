@@ -1,0 +1,171 @@
+"""What the scenarios do as a user would: run playbooks, and commands over SSH."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from dataclasses import dataclass
+
+from tests.lab import control, machines
+from tests.lab.layout import CACHE, CONTROL_URL, MIRROR_URL, REPOSITORY, STATE
+from tests.lab.shell import run
+
+OUTPUT = STATE / "output"
+CLONE = "my fleet"
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    text: str
+
+    def succeeded(self):
+        assert self.status == 0, self.text[-6000:]
+        return self
+
+    def failed(self, *phrases):
+        assert self.status != 0, self.text[-6000:]
+        return self.says(*phrases)
+
+    def says(self, *phrases):
+        for phrase in phrases:
+            assert phrase in " ".join(self.text.split()), self.text[-6000:]
+        return self
+
+    @property
+    def changed(self):
+        """The hosts that the recap says were changed."""
+        counts = re.findall(r"^(\S+)\s+: ok=\d+\s+changed=(\d+)", self.text, re.MULTILINE)
+        assert counts, self.text[-6000:]
+        return {host for host, count in counts if count != "0"}
+
+
+def attempt(argv, stdin=b"", **options):
+    done = subprocess.run(
+        argv, input=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=900, **options
+    )
+    return Run(done.returncode, done.stdout.decode(errors="replace"))
+
+
+def try_on(host, command, stdin=b""):
+    return attempt(machines.ssh_command(host, command), stdin)
+
+
+def on(host, command, stdin=b""):
+    return try_on(host, command, stdin).succeeded().text.strip()
+
+
+def put(host, path, text, mode="644"):
+    on(host, f"sudo install -D -m {mode} /dev/stdin {shlex.quote(path)}", text.encode())
+
+
+def apt_install(host, packages):
+    on(host, f"sudo apt-get update; sudo apt-get install -y --no-install-recommends {packages}")
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """A scenario's inventory. `more` is a second inventory, laid over it."""
+
+    scenario: str
+
+    def play(self, playbook, *options, more=None, **variables):
+        inventories = [f"--inventory=extensions/molecule/{self.scenario}/inventory"]
+        if more:
+            (STATE / "more.json").write_text(json.dumps(more))
+            inventories.append(f"--inventory={STATE}/more.json")
+        # A file, so that secrets among them stay off the command line.
+        (STATE / "variables.json").write_text(json.dumps({"meshfleet_output": str(OUTPUT), **variables}))
+        environment = {k: v for k, v in os.environ.items() if k not in ("ANSIBLE_FORCE_COLOR", "PY_COLORS")}
+        return attempt(
+            [
+                "ansible-playbook",
+                *inventories,
+                f"playbooks/{playbook}.yml",
+                f"-e@{STATE}/variables.json",
+                *options,
+            ],
+            cwd=REPOSITORY,
+            env={**environment, "ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg")},
+        )
+
+
+def saved(name, subject):
+    """A saved report's items by host, and its problems."""
+    reports = json.loads((OUTPUT / f"{name}.json").read_text())["reports"]
+    report = next(report for report in reports if report["subject"] == subject)
+    return {item["host"]: item for item in report["items"]}, report["problems"]
+
+
+def join_by_hand(host, options=""):
+    """Install Tailscale and log in as its own instructions say, without the collection."""
+    on(
+        host,
+        f"python3 -c 'import urllib.request as u, sys; u.urlretrieve(*sys.argv[1:])' {_deb_url()} ts.deb",
+    )
+    apt_install(host, "./ts.deb")
+    on(host, "sudo systemctl enable --now tailscaled")
+    up = f"sudo tailscale up --login-server={CONTROL_URL} --auth-key={control.new_key()} --timeout=60s {options}"
+    on(host, up)
+
+
+def _deb_url():
+    deb = next((CACHE / "tailscale/debian/pool").iterdir())
+    return f"{MIRROR_URL}/tailscale/debian/pool/{deb.name}"
+
+
+def tailnet_address(host):
+    return on(host, "tailscale ip -4")
+
+
+def ray_pid(host):
+    return on(host, "systemctl show --value --property=MainPID meshfleet-ray")
+
+
+def run_twenty_actors(host, launcher="meshfleet-run"):
+    script = (REPOSITORY / "examples/actors.py").read_bytes()
+    return (
+        try_on(host, f"umask 077; cat > actors.py; {launcher} actors.py", script)
+        .succeeded()
+        .says("20 actors")
+    )
+
+
+def open_ports(host, address, ports):
+    """Which of a lab host's ports another lab host can connect to."""
+    script = (
+        "import socket, sys\n"
+        "for port in sys.argv[2:]:\n"
+        "    with socket.socket(socket.AF_INET6 if ':' in sys.argv[1] else socket.AF_INET) as probe:\n"
+        "        probe.settimeout(3)\n"
+        "        if probe.connect_ex((sys.argv[1], int(port))) == 0: print(port)\n"
+    )
+    return set(
+        map(int, on(host, f"python3 - {address} {' '.join(map(str, ports))}", script.encode()).split())
+    )
+
+
+def ray_listeners(host):
+    uid = on(host, "id -u meshfleet-ray")
+    lines = [line for line in on(host, "sudo ss -Hltne").splitlines() if f"uid:{uid} " in line]
+    return {int(line.split()[3].rpartition(":")[2]) for line in lines}
+
+
+def set_up_clone(host):
+    """Copy the working tree to a host as a fresh clone, and run `make setup` there as the login user."""
+    listing = ("ls-files", "--cached", "--others", "--exclude-standard")
+    files = run("git", "-c", "safe.directory=*", *listing, cwd=REPOSITORY)
+    run(
+        "tar",
+        "--create",
+        "--ignore-failed-read",
+        "-f",
+        STATE / "clone.tar",
+        "-T-",
+        input=files,
+        cwd=REPOSITORY,
+    )
+    on(host, f"mkdir '{CLONE}'; tar -x -C '{CLONE}'", (STATE / "clone.tar").read_bytes())
+    apt_install(host, "make python3-venv")
+    on(host, f"PIP_INDEX_URL={MIRROR_URL}/pip/simple PIP_TRUSTED_HOST=mirror.lab make -C '{CLONE}' setup")

@@ -1,0 +1,101 @@
+"""The role on hosts that molecule has joined to Headscale."""
+
+import json
+from datetime import datetime, timedelta, timezone
+
+from tests.integration.steps import Fleet, on, saved, tailnet_address
+from tests.lab import control
+from tests.lab.layout import STATE
+from tests.lab.shell import wait_until
+
+fleet = Fleet("tailscale")
+
+
+def prefs(host):
+    return json.loads(on(host, "tailscale debug prefs"))
+
+
+def status(host):
+    return json.loads(on(host, "tailscale status --json"))
+
+
+def node_id(host):
+    return status(host)["Self"]["ID"]
+
+
+def test_the_named_settings_hold():
+    assert status("head")["Self"]["DNSName"] == "desk.tailnet.test."
+    assert status("head")["Self"]["Tags"] == ["tag:fleet"]
+    assert (prefs("head")["AdvertiseRoutes"], prefs("head")["CorpDNS"]) == (["192.168.50.0/24"], False)
+
+
+def test_drift_is_repaired_without_a_key_and_other_settings_stay():
+    on("head", "sudo tailscale set --hostname=other --accept-dns --operator=pat --advertise-exit-node")
+    on("head", "sudo tailscale set --advertise-routes=192.168.60.0/24")
+    on("laptop", "sudo tailscale set --accept-routes; sudo tailscale down; sudo systemctl disable tailscaled")
+    checked = fleet.play("site", "--check", "--diff", tailscale_auth_key="").succeeded()
+    checked.says("---hostname=other", "+--hostname=desk", "-Stopped +Running", "-disabled +enabled")
+    assert prefs("head")["Hostname"] == "other"
+
+    fleet.play("site", tailscale_auth_key="").succeeded()
+    head = prefs("head")
+    assert (head["Hostname"], head["CorpDNS"], head["OperatorUser"]) == ("desk", False, "pat")
+    assert set(head["AdvertiseRoutes"]) == {"192.168.50.0/24", "0.0.0.0/0", "::/0"}
+    assert (status("laptop")["BackendState"], prefs("laptop")["RouteAll"]) == ("Running", True)
+
+
+def test_tags_are_compared_with_those_granted():
+    remedy = f"headscale nodes tag -i {node_id('laptop')} -t tag:gpu"
+    fleet.play("site", "--limit=laptop", tailscale_tags=["gpu"]).failed("['tag:fleet']", remedy)
+    assert status("laptop")["BackendState"] == "Running"
+
+
+def test_a_host_is_not_moved_to_another_tailnet():
+    refused = fleet.play("site", tailscale_login_server=control.SAAS_URL)
+    assert not refused.failed("belongs to the tailnet at https://control.lab,", "tailscale logout").changed
+
+
+def test_an_expiring_key_is_reported_and_an_expired_one_renewed_with_the_settings_kept():
+    soon = datetime.now(timezone.utc) + timedelta(days=5, hours=1)
+    control.headscale("nodes", "expire", "-i", node_id("head"), "--expiry", f"{soon:%Y-%m-%dT%H:%M:%SZ}")
+    wait_until(lambda: status("head")["Self"].get("KeyExpiry"), "the expiry to arrive")
+    fleet.play("status").succeeded().says("head: Its Tailscale key expires", "in 5 days")
+    assert [problem["host"] for problem in saved("status", "tailscale")[1]] == ["head"]
+
+    on("head", "sudo tailscale set --update-check=false --snat-subnet-routes=false")
+    address, before = tailnet_address("head"), prefs("head")
+    control.headscale("nodes", "expire", "-i", node_id("head"))
+    wait_until(lambda: status("head")["BackendState"] == "NeedsLogin", "the key to expire")
+    fleet.play("site", tailscale_auth_key="").failed("not logged in", "tailscale_auth_key")
+    fleet.play("site").succeeded()
+    assert tailnet_address("head") == address
+    assert {**prefs("head"), "Config": None} == {**before, "Config": None}
+
+
+def test_nothing_cuts_a_connection_that_runs_over_the_tailnet():
+    jump = {
+        "ansible_host": tailnet_address("laptop"),
+        "ansible_ssh_common_args": f"-F {STATE}/ssh_config -J head",
+    }
+    over_tailnet = {"all": {"hosts": {"laptop": jump}}}
+    refused = fleet.play("site", "--limit=laptop", more=over_tailnet, tailscale_ssh=True)
+    refused.failed("Changing ssh would cut Ansible's connection")
+    kept = fleet.play("teardown", "--limit=laptop", more=over_tailnet).succeeded()
+    assert not kept.says("Ansible connects through it").changed
+
+    fleet.play("site", "--limit=laptop", tailscale_ssh=True).succeeded()
+    assert prefs("laptop")["RunSSH"]
+
+
+def test_routes_are_not_accepted_where_they_would_capture_ansibles_connection():
+    on("laptop", "sudo tailscale set --accept-routes=false")
+    on("head", "sudo tailscale set --advertise-routes=10.77.0.0/24")
+    control.headscale("nodes", "approve-routes", "-i", node_id("head"), "--routes=10.77.0.0/24")
+    wait_until(lambda: "10.77.0.0/24" in json.dumps(status("laptop")["Peer"]), "the route to arrive")
+    fleet.play("site", "--limit=laptop", tailscale_accept_routes=True).failed("a peer advertises a route")
+
+
+def test_userspace_mode_is_refused():
+    on("laptop", "sudo sed -i 's/--no-logs/--tun=userspace-networking &/' /etc/default/tailscaled")
+    on("laptop", "sudo systemctl restart tailscaled")
+    fleet.play("site", "--limit=laptop").failed("userspace mode")
