@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
 # The lab makes namespaces and mounts, which takes root.
-LAB := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH)") "$(BIN)/python" -m tests.lab
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH):/usr/sbin:/sbin")
+LAB := $(AS_ROOT) "$(BIN)/python" -m tests.lab
 SCENARIOS := local tailscale ray lived_in
 DRILLS := lan
 
@@ -21,7 +22,7 @@ down: setup
 setup: .venv/setup.done
 
 .venv/setup.done: requirements.txt requirements-local.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Python 3.11 to 3.14 is needed: make PYTHON=python3.12")'
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	"$(BIN)/python" -m pip install --quiet --requirement requirements.txt
 	"$(BIN)/python" -m pip download --quiet --dest .venv/wheelhouse --requirement requirements-local.txt
@@ -46,6 +47,7 @@ lab-build: .venv/dev.done
 	$(LAB) build
 
 test: lint test-unit lab-build
+	$(AS_ROOT) "$(BIN)/pytest" tests/integration/test_lab_cleanup.py
 	set -e; for scenario in $(SCENARIOS); do $(LAB) run molecule test --scenario-name $$scenario; done
 
 drills: lab-build

@@ -9,7 +9,6 @@ description: Turn a few unlike machines into one private compute fleet
 license:
   - Apache-2.0
 tags: [linux, networking, infrastructure, ray, tailscale]
-repository: https://example.invalid/meshfleet
 build_ignore:
   - .*
   - "*.tar.gz"

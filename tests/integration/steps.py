@@ -106,8 +106,8 @@ def join_by_hand(host, options=""):
     )
     apt_install(host, "./ts.deb")
     on(host, "sudo systemctl enable --now tailscaled")
-    up = f"sudo tailscale up --login-server={CONTROL_URL} --auth-key={control.new_key()} --timeout=60s {options}"
-    on(host, up)
+    login = f"--login-server={CONTROL_URL} --auth-key={control.new_key()}"
+    on(host, f"sudo tailscale up {login} --timeout=60s {options}")
 
 
 def _deb_url():

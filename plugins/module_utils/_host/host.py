@@ -44,8 +44,10 @@ def run_command(
     timeout: float | None = 120,
     environment: Mapping[str, str] | None = None,
     stdin: str = "",
-    user: str | None = None,
+    user: tuple[int, int] | None = None,
 ) -> Completed:
+    # Root's groups must go too, or the command could do more than the user can.
+    identity: dict[str, Any] = {"user": user[0], "group": user[1], "extra_groups": []} if user else {}
     path = f"{os.environ.get('PATH', SYSTEM_PATH)}:{SYSTEM_PATH}"
     try:
         process = subprocess.Popen(
@@ -57,8 +59,8 @@ def run_command(
             errors="replace",
             env={**os.environ, "PATH": path, "LC_ALL": "C.UTF-8", **(environment or {})},
             cwd="/",
-            user=user,
             start_new_session=True,
+            **identity,
         )
     except OSError as error:
         return Completed(NOT_FOUND if isinstance(error, FileNotFoundError) else 126, stderr=str(error))

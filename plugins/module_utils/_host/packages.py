@@ -24,7 +24,7 @@ MANAGERS = {
     "debian": Manager(
         query="dpkg-query --show --showformat=${db:Status-Status}",
         install="apt-get install --yes --no-install-recommends --no-remove -oDPkg::Lock::Timeout=120",
-        remove="dpkg --purge",
+        remove="dpkg --remove",
         refresh="apt-get update",
         remedy="Check that the host reaches its package sources: sudo apt-get update",
     ),

@@ -31,6 +31,7 @@ class Cluster:
     def survey(self, awaited: dict[str, dict[str, Any]], seconds: float) -> dict[str, Any]:
         """Everything that a status needs, once the awaited members are there or time is up."""
         found: dict[str, Any] = {}
+        head = service.for_layout(self.host, self.layout)
 
         def complete() -> bool:
             try:
@@ -39,7 +40,8 @@ class Cluster:
                 found.update(missing={}, nodes=[], problem=silence.as_dict())
             return not found["missing"] and not found["problem"]
 
-        if wait_for(complete, seconds if awaited else 0, 1):
+        wait_for(lambda: complete() or not head.is_active(), seconds if awaited else 0, 1)
+        if not found["missing"]:
             # Ray reports the load every five seconds, so a new node has none at first.
             wait_for(lambda: all(node["free"] for node in found["nodes"]) or not complete(), 8, 0.5)
         return {
@@ -47,7 +49,7 @@ class Cluster:
             "roster": self.layout.stored_roster(),
             "dashboard_url": (self.layout.stored_node() or {}).get("dashboard_url"),
             "launcher": str(self.layout.launcher),
-            "log_hint": service.for_layout(self.host, self.layout).log_hint,
+            "log_hint": head.log_hint,
         }
 
     def require_idle(self, names: list[str], seconds: float) -> None:

@@ -35,15 +35,16 @@ def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[st
     client = {"RAY_ADDRESS": f"{node['head_address']}:{node['head_port']}"}
     if node["dashboard_url"]:
         client["RAY_API_SERVER_ADDRESS"] = node["dashboard_url"]
+    programs = layout.plain_path(environment) / "bin"
     return {
         "node": node,
-        "argv": [str(environment / "bin/ray"), "start", "--block", *_flags(node, layout)],
+        "argv": [str(programs / "python"), str(programs / "ray"), "start", "--block", *_flags(node, layout)],
         "temp": str(layout.temp),
         "environment": _shared_environment(node, layout),
         "client_environment": client,
         "service_environment": {
             "HOME": str(layout.work),
-            "PATH": f"{environment}/bin:{SYSTEM_PATH}",
+            "PATH": f"{programs}:{SYSTEM_PATH}",
             "LANG": "C.UTF-8",
             **{
                 name: str(node["ports"][port])

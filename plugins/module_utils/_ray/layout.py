@@ -44,6 +44,10 @@ class Layout:
         digest = hashlib.sha256(f"{os.geteuid()} {self.home}".encode()).hexdigest()
         return Path(f"/tmp/meshfleet-{digest[:12]}/ray")
 
+    def plain_path(self, environment: Path) -> Path:
+        """Ray passes its own path through a shell unquoted, so an embedded node runs by way of a link."""
+        return self.temp.parent / "environment" if self.home else environment
+
     @property
     def work(self) -> Path:
         """The service's home and the working folder of tasks, so it may hold users' data."""

@@ -78,7 +78,7 @@ def launch(plan: dict[str, Any], environment: dict[str, str], command: list[str]
     # The first would override our token, and Ray refuses the second in favour of HIP_VISIBLE_DEVICES.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RAY_AUTH_TOKEN", "ROCR_VISIBLE_DEVICES")}
     merged = {**inherited, **plan["client_environment"], **environment}
-    merged["PATH"] = f"{Path(plan['argv'][0]).parent}:{merged.get('PATH', os.defpath)}"
+    merged["PATH"] = f"{Path(sys.executable).parent}:{merged.get('PATH', os.defpath)}"
     try:
         os.execvpe(command[0], command, merged)
     except OSError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 from dataclasses import dataclass
@@ -85,7 +86,7 @@ class DetachedService:
 
     @property
     def log_hint(self) -> str:
-        return f"less {self.layout.state / 'node.log'}"
+        return shlex.join(["less", str(self.layout.state / "node.log")])
 
     def files(self, _python: Path) -> dict[Path, str]:
         return {}
@@ -97,6 +98,9 @@ class DetachedService:
         if self.is_active() or not changes.note("embedded Ray node", "stopped", "started"):
             return
         changes.directory(self.layout.temp.parent, Access(0o700))
+        link = self.layout.plain_path(python.parents[1])
+        link.unlink(missing_ok=True)
+        link.symlink_to(python.parents[1])
         with (self.layout.state / "node.log").open("w") as log:
             process = subprocess.Popen(
                 [python, "-I", self.layout.runner, self.layout.state, "serve"],

@@ -113,8 +113,8 @@ class Installer:
         return self.software.python or own or self.software.python_version
 
     def _check_service_user_runs(self, folder: Path) -> None:
-        python = folder / "bin/python"
-        if not self.layout.home and not self.host.run([python, "-c", "import ssl"], user=account.USER).ok:
+        python, user = folder / "bin/python", account.ids(account.USER)
+        if not self.layout.home and not self.host.run([python, "-c", "import ssl"], user=user).ok:
             interpreter = python.resolve()
             shutil.rmtree(folder)
             raise Problem(

@@ -68,6 +68,11 @@ def log_in(host: Host, before: Daemon, desired: Desired, *, timeout: int) -> Dae
     said = done.complaint.replace(desired.key.partition("?")[0], "(the key)")
     if "backend error" in said or "oauth2:" in said or "Status: 4" in said:
         raise Problem(f"The control server {server} rejected the key: {said}", NEW_KEY)
+    if "NodeKeyExpired" in after.health:
+        raise Problem(
+            f"The control server {server} keeps the node expired, as Headscale does with a tagged one.",
+            "Run there: headscale nodes expire --disable -i ID",
+        )
     raise Problem(
         f"Could not log in to {server} within {timeout} s: {said} {after.health}".strip(),
         "Check tailscale_login_server, and that the host reaches it.",

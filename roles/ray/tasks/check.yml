@@ -25,7 +25,7 @@
 - name: Fail where a node did not join
   ansible.builtin.fail:
     msg: >-
-      {{ inventory_hostname }} is not in the cluster after {{ __ray.start_timeout }} s:
+      {{ inventory_hostname }} is not in the cluster:
       {{ __ray_cluster.cluster.missing[inventory_hostname] | default('the head does not answer') }}.
       Read its log: {{ __ray_seen.ray.log_hint }}
   when: inventory_hostname in __ray_cluster.cluster.missing or __ray_cluster.cluster.problem is not none

@@ -15,7 +15,8 @@ NVIDIA_SMI = "#!/bin/sh\necho 'NVIDIA GeForce RTX 4070, 12282'\n"
 OPEN_GPU = """
 import ray
 ray.init()
-opened = ray.remote(num_gpus=1, label_selector={"meshfleet/accelerator": "nvidia"})(lambda: open("/dev/nvidia0", "w").name)
+on_gpu = ray.remote(num_gpus=1, label_selector={"meshfleet/accelerator": "nvidia"})
+opened = on_gpu(lambda: open("/dev/nvidia0", "w").name)
 print(ray.get(opened.remote()))
 """
 

@@ -3,7 +3,7 @@
 import json
 from datetime import datetime, timedelta, timezone
 
-from tests.integration.steps import Fleet, on, saved, tailnet_address
+from tests.integration.steps import Fleet, join_by_hand, on, saved, tailnet_address
 from tests.lab import control
 from tests.lab.layout import STATE
 from tests.lab.shell import wait_until
@@ -56,20 +56,29 @@ def test_a_host_is_not_moved_to_another_tailnet():
 
 
 def test_an_expiring_key_is_reported_and_an_expired_one_renewed_with_the_settings_kept():
-    soon = datetime.now(timezone.utc) + timedelta(days=5, hours=1)
-    control.headscale("nodes", "expire", "-i", node_id("head"), "--expiry", f"{soon:%Y-%m-%dT%H:%M:%SZ}")
-    wait_until(lambda: status("head")["Self"].get("KeyExpiry"), "the expiry to arrive")
-    fleet.play("status").succeeded().says("head: Its Tailscale key expires", "in 5 days")
-    assert [problem["host"] for problem in saved("status", "tailscale")[1]] == ["head"]
+    # Tagged nodes have no expiry.
+    join_by_hand("server", "--operator=pat --advertise-exit-node --snat-subnet-routes=false")
+    on("server", "sudo tailscale set --update-check=false")
+    address, before = tailnet_address("server"), prefs("server")
+    with_server = {
+        "more": {"tailnet": {"hosts": {"server": {"tailscale_tags": None, "tailscale_accept_dns": None}}}}
+    }
 
-    on("head", "sudo tailscale set --update-check=false --snat-subnet-routes=false")
-    address, before = tailnet_address("head"), prefs("head")
-    control.headscale("nodes", "expire", "-i", node_id("head"))
-    wait_until(lambda: status("head")["BackendState"] == "NeedsLogin", "the key to expire")
-    fleet.play("site", tailscale_auth_key="").failed("not logged in", "tailscale_auth_key")
-    fleet.play("site").succeeded()
-    assert tailnet_address("head") == address
-    assert {**prefs("head"), "Config": None} == {**before, "Config": None}
+    soon = datetime.now(timezone.utc) + timedelta(days=5, hours=1)
+    control.headscale("nodes", "expire", "-i", node_id("server"), "--expiry", f"{soon:%Y-%m-%dT%H:%M:%SZ}")
+    wait_until(lambda: status("server")["Self"].get("KeyExpiry"), "the expiry to arrive")
+    fleet.play("status", **with_server).succeeded().says("server: Its Tailscale key expires", "in 5 days")
+    assert [problem["host"] for problem in saved("status", "tailscale")[1]] == ["server"]
+
+    control.headscale("nodes", "expire", "-i", node_id("server"))
+    wait_until(lambda: status("server")["BackendState"] == "NeedsLogin", "the key to expire")
+    fleet.play("site", tailscale_auth_key="", **with_server).failed("not logged in", "tailscale_auth_key")
+    fleet.play("site", tailscale_auth_key=control.new_key(), **with_server).succeeded()
+    assert tailnet_address("server") == address
+    assert {**prefs("server"), "Config": None} == {**before, "Config": None}
+
+    kept = fleet.play("teardown", "--limit=server", **with_server).succeeded()
+    assert not kept.says("meshfleet did not log this host in").changed
 
 
 def test_nothing_cuts_a_connection_that_runs_over_the_tailnet():
