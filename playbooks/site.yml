@@ -1,6 +1,17 @@
 ---
 # Converge the fleet. A play whose groups the inventory lacks is skipped; '!all' spares the warning.
 
+- name: Check the inventory's groups
+  hosts: all
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [always]
+  tasks:
+    - name: Check the groups' names
+      meshfleet.compute.check_groups:
+        known: [tailnet, ray_head, ray_workers]
+      run_once: true
+
 - name: Check the Tailscale inventory
   hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
   gather_facts: false

@@ -7,7 +7,7 @@ from typing import ClassVar
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._host.problem import Problem
-from ..module_utils._tailscale import desired
+from ..module_utils._tailscale import desired, repository
 from ..plugin_utils._action import REQUIRED_TEXT, ControllerAction, Values
 from ..plugin_utils._problems import HostProblem, Refusal, refuse_any
 from ..plugin_utils._ray import settings as ray_settings
@@ -38,6 +38,7 @@ class ActionModule(ControllerAction):
         elif values["state"] == "present":
             try:
                 desired.parse(values)
+                repository.checked_url(values["repository"])
             except Problem as problem:
                 raise Refusal([HostProblem(host, **problem.as_dict())]) from None
         return {name: value for name, value in values.items() if not options[f"{role}_{name}"].get("no_log")}

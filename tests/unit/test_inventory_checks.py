@@ -47,6 +47,8 @@ def test_the_example_fleet_passes_the_checks(site):
     ("inventory", "message"),
     [
         ("[ray_workers]\na\nb\n", "a, b: There are workers but no head"),
+        ("[ray_head]\na\n[Ray-Worker]\nb\n", "b: The group Ray-Worker is not ray_workers"),
+        ("b tailscale_repository=https://me:pw@example.org\n", "b: tailscale_repository is not a URL"),
         ("[ray_head]\na\nb\n", "a, b: A cluster has one head"),
         (
             "[ray_head]\na\n[ray_workers]\nb ray_version=2.60.0\n",
@@ -61,6 +63,10 @@ def test_a_bad_inventory_is_refused_before_any_contact(site, inventory, message)
     output, contacted = site(f"[tailnet]\na\n{inventory}")
     assert message in output
     assert not contacted
+
+
+def test_an_inventory_with_nothing_to_do_is_refused(site):
+    assert "gives no host anything to do" in site("[machines]\na\n")[0]
 
 
 def test_every_fault_of_a_host_is_listed_and_no_secret(site):

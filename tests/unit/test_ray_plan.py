@@ -42,7 +42,7 @@ def lan(address, interface="eth0", default=True):
 def host(number, cpus=4, gibibytes=8, gpus=(), tool="ok", seen=None, **settings):
     compute = {"cpus": cpus, "memory_bytes": int(gibibytes * GIB), "accelerators": list(gpus), "problems": []}
     observed = {
-        **dict.fromkeys(("host_firewall", "python_version", "node", "active")),
+        **dict.fromkeys(("host_firewall", "python_version", "node", "active", "serving")),
         **{name: [] for name in ("foreign_ports", "closed_gpu_devices", "problems")},
         "addresses": [lan(f"192.168.1.{number}")],
         "tailnet_address": f"100.64.0.{number}",
@@ -174,7 +174,7 @@ def test_a_lan_address_is_found_or_chosen(choice, expected):
         (host(2, memory=9 * GIB), "do not suit a host"),
         (host(2, object_store_memory=8), "is 8 bytes"),
         (host(2, port_base=65500), "run up to"),
-        (host(2, seen={"active": True, "node": {"is_head": True}}), "head of a running cluster"),
+        (host(2, seen={"serving": True, "node": {"head_address": "100.64.0.9"}}), "another cluster"),
     ],
 )
 def test_a_problem_names_its_host_cause_and_remedy(worker, message):

@@ -13,6 +13,7 @@ from .._host.problem import Problem
 from .._tailscale import daemon as tailscaled
 from . import account, service
 from .layout import Layout
+from .node import listening_ports
 
 
 def gather(
@@ -31,6 +32,7 @@ def gather(
         "closed_gpu_devices": [] if layout.home else account.closed_gpu_devices(host),
         "node": stored_node,
         "active": active,
+        "serving": active and bool(listening_ports(host, layout)),
         "roster": layout.stored_roster(),
         "log_hint": node_service.log_hint,
         "problems": [problem.as_dict() for problem in _problems(host, layout, wheelhouse, users)],

@@ -44,6 +44,7 @@ def plan(
         refuse_any([HostProblem(head, cause, "Run site.yml with the head awake and within any --limit.")])
     assert head_seen is not None
 
+    refuse_any(_other_clusters(present, head_seen["node"]))
     nodes = _plan_nodes(present, head, check_mode)
     head_node = nodes.get(head) or head_seen["node"]
     gone = leaving | (hosts.keys() - present.keys())
@@ -76,6 +77,18 @@ def plan(
     }
 
 
+def _other_clusters(present: Mapping[str, Observed], stored_head: Node | None) -> Iterator[HostProblem]:
+    """Our head knows nothing of another cluster's work, so it could not protect that."""
+    ours = stored_head["address"] if stored_head and stored_head["is_head"] else None
+    for name, host in present.items():
+        if host.seen["serving"] and (theirs := host.seen["node"]["head_address"]) != ours:
+            yield HostProblem(
+                name,
+                f"It serves another cluster, whose head is {theirs}.",
+                "Take it out of that one first: run teardown.yml --tags ray with that cluster's inventory.",
+            )
+
+
 def _plan_nodes(present: Mapping[str, Observed], head: str, check_mode: bool) -> dict[str, Node]:
     nodes, problems = {}, []
     for name, host in present.items():
@@ -101,11 +114,6 @@ def _check_interpreter(host: Observed) -> None:
 
 def _plan_node(name: str, host: Observed, *, is_head: bool, check_mode: bool) -> Node:
     settings, seen = host.settings, host.seen
-    if seen["active"] and seen["node"] and seen["node"]["is_head"] and not is_head:
-        # The new head knows nothing of the old cluster's work.
-        raise Problem(
-            "The host is the head of a running cluster.", "Run teardown.yml with its old inventory."
-        )
     address, on_tailnet = addressing.choose(settings, seen, check_mode=check_mode)
     cpus = host.compute["cpus"] if settings.num_cpus is None else settings.num_cpus
     gpus = sizing.gpus(settings, host.compute, seen["node"])

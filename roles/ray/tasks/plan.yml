@@ -16,10 +16,10 @@
   meshfleet.compute.ray_facts:
   become: true
   delegate_to: "{{ __ray_fleet.head }}"
-  run_once: true
   register: __ray_head_seen
   ignore_unreachable: true
-  when: __ray_fleet.head not in ansible_play_hosts_all
+  # Not run_once, which ends the play if the head is asleep, whatever ignore_unreachable says.
+  when: __ray_fleet.head not in ansible_play_hosts_all and inventory_hostname == ansible_play_batch | first
 
 - name: Plan the cluster
   meshfleet.compute.ray_plan:

@@ -6,9 +6,10 @@
   meshfleet.compute.ray_cluster_info:
     home: "{{ __ray.home }}"
   delegate_to: "{{ __ray_fleet.head }}"
-  run_once: true
   register: __ray_cluster
   ignore_unreachable: true
+  # Not run_once, which ends the play if the head is asleep, whatever ignore_unreachable says.
+  when: inventory_hostname == ansible_play_batch | first
 
 - name: Report on Ray
   meshfleet.compute.subject_report:

@@ -7,9 +7,10 @@
     home: "{{ __ray.home }}"
     timeout: "{{ __ray.verify_timeout }}"
   delegate_to: "{{ __ray_fleet.head }}"
-  run_once: true
   register: __ray_proof
   ignore_unreachable: true
+  # Not run_once, which ends the play if the head is asleep, whatever ignore_unreachable says.
+  when: inventory_hostname == ansible_play_batch | first
 
 - name: Report on the work
   meshfleet.compute.subject_report:

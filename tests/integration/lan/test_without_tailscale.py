@@ -48,8 +48,8 @@ def test_an_interpreter_that_the_service_cannot_run_is_refused():
 def test_the_printed_commands_open_ufw_and_firewalld():
     apt_install("head", "ufw")
     on("head", "sudo ufw allow 22/tcp && sudo ufw --force enable")
-    apt_install("server", "firewalld")
-    on("server", "sudo systemctl start firewalld")
+    apt_install("server", "firewalld netbase")
+    on("server", "sudo systemctl start firewalld && sudo firewall-cmd --list-all")
     refused = fleet.play("site").failed("ufw is on there", "firewalld is on there")
     assert not refused.changed
     for host, firewall in (("head", "ufw"), ("server", "firewalld")):

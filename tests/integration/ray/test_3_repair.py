@@ -42,6 +42,16 @@ def test_a_node_whose_raylet_ended_cleanly_is_restarted():
     assert fleet.play("site", "--limit=server").succeeded().changed == {"server"}
 
 
+def test_a_host_that_does_not_answer_is_named_and_keeps_its_place():
+    def asleep(host):
+        return {"all": {"hosts": {host: {"ansible_port": 9}}}}
+
+    assert not fleet.play("site", more=asleep("laptop")).failed("[laptop]: UNREACHABLE", "head alive").changed
+    fleet.play("status", more=asleep("head")).succeeded().says("head: It did not answer", "laptop Running")
+    fleet.play("verify", more=asleep("head")).failed("head: It did not answer")
+    fleet.play("site", "--limit=server", more=asleep("head")).failed("head: The head did not answer")
+
+
 def test_a_port_in_use_is_refused_before_ray_changes():
     on("server", "sudo systemd-run --unit=squatter python3 -m http.server 21005")
     wait_until(lambda: open_ports("server", "127.0.0.1", [21005]), "the squatter")
