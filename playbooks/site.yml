@@ -2,7 +2,7 @@
 # Converge the fleet. A play whose groups the inventory lacks is skipped; '!all' spares the warning.
 
 - name: Check the inventory's groups
-  hosts: all
+  hosts: "{{ 'all' if groups.all else 'localhost' }}"
   gather_facts: false
   any_errors_fatal: true
   tags: [always]

@@ -65,8 +65,9 @@ def test_a_bad_inventory_is_refused_before_any_contact(site, inventory, message)
     assert not contacted
 
 
-def test_an_inventory_with_nothing_to_do_is_refused(site):
-    assert "gives no host anything to do" in site("[machines]\na\n")[0]
+@pytest.mark.parametrize("inventory", ["", "[machines]\na\n"])
+def test_an_inventory_with_nothing_to_do_is_refused(site, inventory):
+    assert "gives no host anything to do" in site(inventory)[0]
 
 
 def test_every_fault_of_a_host_is_listed_and_no_secret(site):
