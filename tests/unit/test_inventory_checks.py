@@ -49,6 +49,7 @@ def test_the_example_fleet_passes_the_checks(site):
         ("[ray_workers]\na\nb\n", "a, b: There are workers but no head"),
         ("[ray_head]\na\n[Ray-Worker]\nb\n", "b: The group Ray-Worker is not ray_workers"),
         ("b tailscale_repository=https://me:pw@example.org\n", "b: tailscale_repository is not a URL"),
+        ("[ray_head]\nb ray_embedded=yes meshfleet_home=here\n", "b: meshfleet_home is 'here'"),
         ("[ray_head]\na\nb\n", "a, b: A cluster has one head"),
         (
             "[ray_head]\na\n[ray_workers]\nb ray_version=2.60.0\n",

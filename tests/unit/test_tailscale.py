@@ -4,7 +4,12 @@ import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host import packages
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.module_utils._tailscale import desired, repository, session
+from ansible_collections.meshfleet.compute.plugins.module_utils._tailscale import (
+    desired,
+    login,
+    repository,
+    session,
+)
 from ansible_collections.meshfleet.compute.plugins.module_utils._tailscale.daemon import Daemon
 
 JOINED = Daemon("Running", {"TailscaleIPs": ["100.64.0.2"], "Self": {"DNSName": "laptop.tailnet.test."}})
@@ -75,6 +80,11 @@ def test_another_family_is_told_what_to_install(recorded_host):
         packages.family(
             recorded_host({"/etc/os-release": 'ID=alpine\nPRETTY_NAME="Alpine Linux"'}), wanted="x"
         )
+
+
+def test_a_headscale_key_does_not_go_to_the_vendor(recorded_host):
+    with pytest.raises(Problem, match="Set tailscale_login_server"):
+        login.log_in(recorded_host(), Daemon("NeedsLogin"), desired.parse({"auth_key": "hskey-1"}), timeout=1)
 
 
 def test_the_ssh_session_is_found_above_sudo(recorded_host):

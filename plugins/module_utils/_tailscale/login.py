@@ -9,7 +9,7 @@ from .._host.host import Host
 from .._host.problem import Problem
 from . import daemon as tailscaled
 from .daemon import Daemon
-from .desired import Desired
+from .desired import DEFAULT_SERVER, Desired
 
 # `tailscale up` has no flag for these, and resets them.
 SET_ONLY = ("webclient", "auto-update", "update-check")
@@ -41,6 +41,8 @@ def log_in(host: Host, before: Daemon, desired: Desired, *, timeout: int) -> Dae
     # The rest is set afterwards, when the peers' routes are known and the session can be guarded.
     flags.update({name: desired.flags[name] for name in ("hostname", "accept-dns") if name in desired.flags})
     flags["login-server"] = server = desired.login_server or before.login_server
+    if desired.key.startswith("hskey-") and server == DEFAULT_SERVER:
+        raise Problem("A Headscale key would be sent to Tailscale's service.", "Set tailscale_login_server.")
     if not desired.requests_tags:
         flags["advertise-tags"] = ""
     elif desired.tags is not None:

@@ -57,6 +57,8 @@ def check(host: str, values: dict[str, Any], *, controller_python: str) -> dict[
         *_environments(values),
         *_packages(values),
     ]
+    if values["embedded"] and not values["home"].startswith(("/", "~")):
+        faults.append((f"meshfleet_home is {values['home']!r}.", "Give a path that starts with / or ~."))
     for name in ("memory", "object_store_memory"):
         if values[name] is not None:
             given, values[name] = values[name], _bytes(values[name])
