@@ -4,7 +4,7 @@ COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
 # The lab makes namespaces and mounts, which takes root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH):/usr/sbin:/sbin")
 LAB := $(AS_ROOT) "$(BIN)/python" -m tests.lab
-SCENARIOS := local tailscale ray lived_in
+SCENARIOS := default tailscale ray lived_in
 DRILLS := lan
 
 export PATH := $(BIN):$(PATH)

@@ -20,7 +20,7 @@ TOOLS = (
 ).split()
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
-MIRRORED = "dnf firewalld iptables make nftables pacman-package-manager python3-venv strace ufw"
+MIRRORED = "dnf firewalld iptables make nftables pacman-package-manager python3-venv rpm ufw"
 # Served by an index of its own, as a GPU vendor's torch is.
 EXTRA_PACKAGE = "tabulate"
 

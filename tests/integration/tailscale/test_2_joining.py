@@ -65,7 +65,7 @@ def test_an_oauth_secret_makes_a_permanent_node_whose_tags_can_change():
 @pytest.mark.parametrize(
     ("release", "manager", "query"),
     [
-        ('ID=rocky\nID_LIKE="rhel centos fedora"\nVERSION_ID=9.4', "dnf", "rpm -q tailscale"),
+        ('ID=rocky\nID_LIKE="rhel centos fedora"\nVERSION_ID=9.4', "dnf rpm", "rpm -q tailscale"),
         ("ID=cachyos\nID_LIKE=arch", "pacman-package-manager", "pacman -Q tailscale"),
     ],
     ids=["dnf", "pacman"],
@@ -74,7 +74,7 @@ def test_the_other_families_install_and_remove(release, manager, query):
     """The real package manager and repository, on a Debian host that claims to be of that family."""
     apt_install("server", f"iptables {manager}")
     put("server", "/etc/os-release", release)
-    if manager == "dnf":
+    if "dnf" in manager:
         put("server", "/etc/dnf/vars/releasever", "9")
     else:
         put(
