@@ -42,6 +42,7 @@
     ansible_ssh_pipelining: true
   roles:
     - role: meshfleet.compute.tailscale
+      when: __tailscale.state == 'present'
 
 - name: Ray
   hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
@@ -51,3 +52,15 @@
     ansible_ssh_pipelining: true
   roles:
     - role: meshfleet.compute.ray
+
+- name: Leave the tailnet, after all that ran over it
+  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [tailscale]
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Remove Tailscale where it is marked absent
+      ansible.builtin.include_role:
+        name: meshfleet.compute.tailscale
+      when: __tailscale.state == 'absent'
