@@ -132,6 +132,18 @@ def run_twenty_actors(host, launcher="meshfleet-run"):
     )
 
 
+def start_keeper(host, launcher="meshfleet-run", **options):
+    """Leave an actor named keeper running on the cluster."""
+    script = f"""
+import ray
+ray.init(namespace="lab")
+class Keeper:
+    def ready(self): return True
+ray.get(ray.remote(Keeper).options(name="keeper", lifetime="detached", **{options}).remote().ready.remote())
+"""
+    on(host, f"{launcher} python -", script.encode())
+
+
 def open_ports(host, address, ports):
     """Which of a lab host's ports another lab host can connect to."""
     script = (

@@ -36,9 +36,13 @@ def plan(
 ) -> dict[str, Any]:
     """`hosts` are those in this run. Other members keep their place, unless `leaving` names them."""
     present = {name: host for name, host in hosts.items() if host.settings.state == "present"}
-    stopping = [name for name, host in hosts.items() if name not in present and host.seen["active"]]
+    existing = {
+        "stopping": [name for name, host in hosts.items() if name not in present and host.seen["active"]],
+        # Until it restarts, the cluster knows a renamed host, and so its work, by the old name.
+        "known_as": {name: (host.seen["node"] or {}).get("name", name) for name, host in hosts.items()},
+    }
     if not present:
-        return {"hosts": {}, "stopping": stopping, "notes": []}
+        return {"hosts": {}, **existing, "notes": []}
     if head_seen is None or not (head in present or head_seen["node"]):
         cause = "The head is not set up." if head_seen else "The head did not answer, or failed earlier."
         refuse_any([HostProblem(head, cause, "Run site.yml with the head awake and within any --limit.")])
@@ -72,7 +76,7 @@ def plan(
             name: {"address": node["address"], "port": node["ports"]["node_manager"]}
             for name, node in nodes.items()
         },
-        "stopping": stopping,
+        **existing,
         "notes": [str(note) for note in _notes(present, nodes)],
     }
 

@@ -2,7 +2,7 @@
 - name: Wait for running work to end
   meshfleet.compute.ray_idle:
     home: "{{ __ray.home }}"
-    nodes: "{{ __ray_stopping }}"
+    nodes: "{{ __ray_stopping | map('extract', __ray_plan.known_as) }}"
     timeout: "{{ __ray.idle_timeout }}"
   become: "{{ not __ray.embedded }}"
   delegate_to: "{{ __ray_fleet.head }}"

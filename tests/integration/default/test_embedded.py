@@ -2,7 +2,7 @@
 
 import shlex
 
-from tests.integration.steps import CLONE, on, run_twenty_actors, set_up_clone, try_on
+from tests.integration.steps import CLONE, on, run_twenty_actors, set_up_clone, start_keeper, try_on
 
 HOME = "/home/pat/.local/share/meshfleet"
 # Far longer than Ray's sockets allow, with characters that a shell would act on.
@@ -11,6 +11,7 @@ ODD_HOME = "/home/pat/" + "a-long-folder-name/" * 4 + "pat's $fleet"
 OFFLINE = (
     "sudo ip netns exec offline setpriv --reuid=pat --regid=pat --clear-groups --no-new-privs --reset-env"
 )
+LAUNCHER = f"{OFFLINE} {HOME}/bin/meshfleet-run"
 
 
 def offline(command):
@@ -40,7 +41,7 @@ def test_everything_listens_on_loopback():
 
 
 def test_it_works_and_a_second_run_changes_nothing():
-    run_twenty_actors("head", launcher=f"{OFFLINE} {HOME}/bin/meshfleet-run")
+    run_twenty_actors("head", LAUNCHER)
     playbook("playbooks/verify.yml").succeeded().says("localhost alive 8")
     assert not offline("make up").succeeded().changed
 
@@ -48,6 +49,14 @@ def test_it_works_and_a_second_run_changes_nothing():
 def test_a_second_fleet_is_refused_the_firsts_ports():
     refused = playbook("site.yml", "-e", "meshfleet_home=/home/pat/second")
     assert not refused.failed("localhost: Another program listens on port 6379, 8265").changed
+
+
+def test_work_is_safe_even_if_the_host_is_renamed():
+    start_keeper("head", LAUNCHER)
+    on("head", "printf '[ray_head]\\nrenamed ansible_connection=local\\n' > renamed.ini")
+    refused = playbook("site.yml", "-i", "../renamed.ini", "-e", "ray_idle_timeout=2")
+    assert not refused.failed("actor keeper").changed
+    on("head", f"{LAUNCHER} python -", b"import ray; ray.kill(ray.get_actor('keeper', namespace='lab'))")
 
 
 def test_make_down_leaves_nothing():

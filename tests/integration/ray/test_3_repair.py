@@ -1,19 +1,11 @@
 """Drift is shown and repaired, faults are named, and running work is safe."""
 
-from tests.integration.steps import Fleet, on, open_ports, ray_listeners, ray_pid, saved, try_on
+from tests.integration.steps import Fleet, on, open_ports, ray_listeners, ray_pid, saved, start_keeper, try_on
 from tests.lab import machines
 from tests.lab.layout import MACHINES
 from tests.lab.shell import wait_until
 
 fleet = Fleet("ray")
-KEEPER = """
-import ray
-ray.init(namespace="lab")
-class Keeper:
-    def ready(self): return True
-pinned = {"label_selector": {"meshfleet/host": "server"}, "num_cpus": 1}
-ray.get(ray.remote(Keeper).options(name="keeper", lifetime="detached", **pinned).remote().ready.remote())
-"""
 
 
 def test_check_mode_shows_drift_and_a_run_repairs_it():
@@ -61,7 +53,7 @@ def test_a_port_in_use_is_refused_before_ray_changes():
 
 
 def test_running_work_holds_up_a_restart_and_a_teardown():
-    on("head", "meshfleet-run python -", KEEPER.encode())
+    start_keeper("head", label_selector={"meshfleet/host": "server"}, num_cpus=1)
     before, resized = ray_pid("server"), {"all": {"hosts": {"server": {"ray_num_cpus": 2}}}}
     fleet.play("site", more=resized, ray_idle_timeout=2).failed("actor keeper (Keeper)", "ray_interrupt_work")
     assert not fleet.play("teardown", ray_idle_timeout=0).failed("actor keeper").changed
