@@ -42,7 +42,7 @@
     ansible_ssh_pipelining: true
   roles:
     - role: meshfleet.compute.tailscale
-      when: __tailscale.state == 'present'
+      when: tailscale_state | default('present') != 'absent'
 
 - name: Ray
   hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
@@ -63,4 +63,4 @@
     - name: Remove Tailscale where it is marked absent
       ansible.builtin.include_role:
         name: meshfleet.compute.tailscale
-      when: __tailscale.state == 'absent'
+      when: tailscale_state | default('present') == 'absent'
