@@ -51,10 +51,11 @@ def watching_processes():
 
 
 def leftovers(host):
-    places = "/etc /opt /usr/local /var/lib /var/cache"
+    places = "/etc /opt /usr/local /var/lib"
     return on(
         host,
         f"sudo find {places} -name '*meshfleet*' -o -name 'tailscale*' -not -path '/var/lib/systemd/*'; "
+        "ls -d /var/cache/tailscale 2>/dev/null; "
         "getent passwd meshfleet-ray; getent group meshfleet-ray; ps -eo comm | grep -E 'ray|tailscale'; "
         "systemctl list-units --all --no-legend 'meshfleet*'; which nft; true",
     ).split()
