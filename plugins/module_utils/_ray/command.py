@@ -39,6 +39,8 @@ def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[st
     return {
         "node": node,
         "argv": [str(programs / "python"), str(programs / "ray"), "start", "--block", *_flags(node, layout)],
+        # An embedded node's command line is the same for every environment.
+        "software": str(environment),
         "temp": str(layout.temp),
         "environment": _shared_environment(node, layout),
         "client_environment": client,

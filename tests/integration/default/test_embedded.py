@@ -51,11 +51,12 @@ def test_a_second_fleet_is_refused_the_firsts_ports():
     assert not refused.failed("localhost: Another program listens on port 6379, 8265").changed
 
 
-def test_work_is_safe_even_if_the_host_is_renamed():
+def test_work_is_safe_from_a_rename_and_from_new_software():
     start_keeper("head", LAUNCHER)
     on("head", "printf '[ray_head]\\nrenamed ansible_connection=local\\n' > renamed.ini")
     refused = playbook("site.yml", "-i", "../renamed.ini", "-e", "ray_idle_timeout=2")
     assert not refused.failed("actor keeper").changed
+    playbook("site.yml", "-e", "ray_python=/usr/bin/python3 ray_idle_timeout=2").failed("actor keeper")
     on("head", f"{LAUNCHER} python -", b"import ray; ray.kill(ray.get_actor('keeper', namespace='lab'))")
 
 
