@@ -4,13 +4,15 @@ build             download and compile what the lab needs
 run COMMAND...    run a command in a new lab, which ends with it
 shell             a shell in a new lab with every host booted
 
-Inside a lab: create, reboot or destroy, followed by host names (default: all).
+Inside a lab:
+create, reboot, destroy [HOST...]    without names, the containers; spark1 to spark4 are virtual machines
+cable [CABLE...]                     replace the Sparks' cables, each like spark1:0-spark2:1 (default: a ring)
 """
 
 import sys
 
-from . import build, machines, sandbox
-from .layout import MACHINES
+from . import build, cables, machines, sandbox, sparks
+from .layout import MACHINES, SPARKS
 
 WELCOME = "Lab hosts are up. Try: ansible-playbook -i extensions/molecule/ray/inventory site.yml"
 
@@ -25,7 +27,11 @@ def main(verb=None, *arguments):
     if verb == "init":
         return sandbox.init(arguments)
     if verb in ("create", "reboot", "destroy"):
-        return getattr(machines, verb)(arguments or list(MACHINES))
+        names = arguments or list(MACHINES)
+        getattr(machines, verb)([name for name in names if name not in SPARKS])
+        return getattr(sparks, verb)([name for name in names if name in SPARKS])
+    if verb == "cable":
+        return cables.lay(arguments or cables.SHUFFLED_RING)
     return __doc__
 
 

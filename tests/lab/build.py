@@ -10,13 +10,14 @@ import subprocess
 import sys
 import tarfile
 
-from . import vendor_repository
+from . import spark_image, vendor_repository
 from .layout import CACHE, FLEET_PYTHON, MIRROR_URL, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
 TOOLS = (
-    "apt-utils createrepo-c debian-archive-keyring gnupg iproute2 libarchive-tools makepkg mmdebstrap "
-    "nftables openssh-client openssl pacman-package-manager rpm systemd-container"
+    "apt-utils createrepo-c debian-archive-keyring e2fsprogs gcc gnupg iproute2 libarchive-tools libc6-dev "
+    "libibverbs-dev makepkg mmdebstrap nftables openssh-client openssl pacman-package-manager "
+    "qemu-system-x86 rpm systemd-container"
 ).split()
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
@@ -29,6 +30,7 @@ def build_all():
     install_tools()
     for suite in SUITES:
         cached(suite, build_image, INSTALLED, MIRRORED)
+    cached("spark", spark_image.build, (SOURCE / "spark_image.py").read_text())
     go_sources = sorted(path for path in (SOURCE / "tailscale").rglob("*") if path.is_file())
     go_sources = [path.read_text() for path in go_sources]
     cached("bin", build_tailscale, *go_sources)

@@ -37,3 +37,37 @@ MACHINES = {
 }
 SUITES = sorted({machine.suite for machine in MACHINES.values()})
 HOSTS_FILE = f"127.0.0.1 localhost\n::1 localhost\n{GATEWAY} mirror.lab control.lab\n"
+
+
+@dataclass(frozen=True)
+class Spark:
+    name: str
+    address: str
+    manager: str
+    netplan: bool
+
+
+@dataclass(frozen=True)
+class SparkPort:
+    netdev: str
+    rdma_device: str
+    port: int
+    function: int
+
+
+# One of each way to configure a network. The first is a real Spark's.
+SPARKS = {
+    spark.name: spark
+    for spark in (
+        Spark("spark1", "10.77.0.21", "NetworkManager", netplan=True),
+        Spark("spark2", "10.77.0.22", "systemd-networkd", netplan=True),
+        Spark("spark3", "10.77.0.23", "systemd-networkd", netplan=False),
+        Spark("spark4", "10.77.0.24", "NetworkManager", netplan=False),
+    )
+}
+SPARK_PORTS = (
+    SparkPort("enp1s0f0np0", "rocep1s0f0", port=0, function=0),
+    SparkPort("enp1s0f1np1", "rocep1s0f1", port=1, function=0),
+    SparkPort("enP2p1s0f0np0", "roceP2p1s0f0", port=0, function=1),
+    SparkPort("enP2p1s0f1np1", "roceP2p1s0f1", port=1, function=1),
+)

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from . import control
-from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, REPOSITORY, STATE
+from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, REPOSITORY, SPARKS, STATE
 from .shell import run, spawn, write
 
 LOCK = Path("/run/lock/meshfleet-lab")
@@ -74,7 +74,8 @@ def init(command):
 def isolate():
     run("mount", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-t", "cgroup2", "none", "/sys/fs/cgroup")
-    write(STATE / "hosts", HOSTS_FILE + "".join(f"{m.address} {m.name}\n" for m in MACHINES.values()))
+    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SPARKS).items())
+    write(STATE / "hosts", HOSTS_FILE + hosts)
     run("mount", "--bind", STATE / "hosts", "/etc/hosts")
     # Hosts route everything here, so that a test can see their stray packets. None goes further.
     links = f"link set lo up\nlink add lan type bridge\naddress add {GATEWAY}/24 dev lan\nlink set lan up\n"
