@@ -9,7 +9,7 @@
   tasks:
     - name: Check the groups' names
       meshfleet.compute.check_groups:
-        known: [tailnet, ray_head, ray_workers]
+        known: [tailnet, roce_ring, ray_head, ray_workers]
       run_once: true
 
 - name: Check the Tailscale inventory
@@ -21,6 +21,17 @@
     - name: Validate
       ansible.builtin.import_role:
         name: meshfleet.compute.tailscale
+        tasks_from: validate
+
+- name: Check the RoCE inventory
+  hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [roce]
+  tasks:
+    - name: Validate
+      ansible.builtin.import_role:
+        name: meshfleet.compute.roce_mesh
         tasks_from: validate
 
 - name: Check the Ray inventory
@@ -43,6 +54,15 @@
   roles:
     - role: meshfleet.compute.tailscale
       when: tailscale_state | default('present') != 'absent'
+
+- name: RoCE fabric, before Ray takes over its environment
+  hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [roce]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.roce_mesh
 
 - name: Ray
   hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"

@@ -13,6 +13,18 @@
         name: meshfleet.compute.tailscale
         tasks_from: status
 
+- name: RoCE fabric
+  hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [roce]
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Get the status
+      ansible.builtin.import_role:
+        name: meshfleet.compute.roce_mesh
+        tasks_from: status
+
 - name: Ray
   hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
@@ -26,12 +38,12 @@
         tasks_from: status
 
 - name: Status
-  hosts: "{{ ['tailnet', 'ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
   tags: [always]
   tasks:
     - name: Print and save the report
       meshfleet.compute.show_reports:
-        reports: [tailscale_report, ray_report]
+        reports: [tailscale_report, roce_mesh_report, ray_report]
         save_as: status.json
       run_once: true

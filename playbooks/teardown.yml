@@ -11,6 +11,16 @@
     - role: meshfleet.compute.ray
       ray_state: absent
 
+- name: Remove the RoCE mesh
+  hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [roce]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.roce_mesh
+      roce_mesh_state: absent
+
 - name: Remove Tailscale
   hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
   gather_facts: false

@@ -11,10 +11,11 @@ from ..module_utils._tailscale import desired, repository
 from ..plugin_utils._action import REQUIRED_TEXT, ControllerAction, Values
 from ..plugin_utils._problems import HostProblem, Refusal, refuse_any
 from ..plugin_utils._ray import settings as ray_settings
+from ..plugin_utils._roce import settings as roce_settings
 
 
 class ActionModule(ControllerAction):
-    SPEC: ClassVar[Values] = {"role": {**REQUIRED_TEXT, "choices": ["ray", "tailscale"]}}
+    SPEC: ClassVar[Values] = {"role": {**REQUIRED_TEXT, "choices": ["ray", "roce_mesh", "tailscale"]}}
 
     def perform(self, arguments: Values) -> Values:
         role, host = arguments["role"], self.variables["inventory_hostname"]
@@ -35,6 +36,8 @@ class ActionModule(ControllerAction):
         }
         if role == "ray":
             values = ray_settings.check(host, values, controller_python="{}.{}".format(*sys.version_info))
+        elif role == "roce_mesh":
+            roce_settings.check(host, values)
         elif values["state"] == "present":
             try:
                 desired.parse(values)

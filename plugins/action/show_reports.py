@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from pathlib import Path
 from typing import ClassVar
 
 from ..module_utils._host import stored
@@ -27,10 +26,7 @@ class ActionModule(ControllerAction):
         reports = [report for report in found if report]
         lines = [text.render(reports)] if reports else []
         if arguments["save_as"] and not self._task.check_mode:
-            folder = self._templar.template(self.variables.get("meshfleet_output", "meshfleet-output"))
-            file = Path(folder).expanduser().absolute() / arguments["save_as"]
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(stored.dump({"reports": reports}, version=VERSION), encoding="utf-8")
+            file = self.save(arguments["save_as"], stored.dump({"reports": reports}, version=VERSION))
             lines.append(f"Saved as {file}")
         if lines:
             self._display.display("\n" + "\n\n".join(lines) + "\n")

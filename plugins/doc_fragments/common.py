@@ -30,3 +30,12 @@ options:
     description: The folder of an embedded node, which runs without root. Leave it out for a system service.
     type: path
 """
+
+    PORTS = r"""
+options:
+  ports:
+    description: RDMA Ethernet ports other than ConnectX. Maps each interface to its physical C(port) and its
+      C(function), the PCIe half, which is 0 unless given.
+    type: dict
+    default: {}
+"""

@@ -12,7 +12,7 @@ options:
   role:
     description: The calling role.
     type: str
-    choices: [ray, tailscale]
+    choices: [ray, roce_mesh, tailscale]
     required: true
 """
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ansible.plugins.action import ActionBase
 
-from ._problems import Refusal
+from ._problems import HostProblem, Refusal, refuse_any
 
 Values = dict[str, Any]
 REQUIRED_TEXT = {"type": "str", "required": True}
@@ -35,6 +36,27 @@ class ControllerAction(ActionBase):
         hostvars = self.variables["hostvars"]
         values = ((host, hostvars[host].get(name)) for host in self.variables["ansible_play_hosts"])
         return {host: value for host, value in values if value is not None}
+
+    @property
+    def output_folder(self) -> Path:
+        folder = self._templar.template(self.variables.get("meshfleet_output", "meshfleet-output"))
+        return Path(folder).expanduser().absolute()
+
+    def save(self, name: str, text: str) -> Path:
+        file = self.output_folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+        return file
+
+    def roce_hosts(self, settings: Values) -> list[str]:
+        """The fabric's hosts in rank order, whatever --limit says. `settings` are by host."""
+        group = next(iter(settings.values()))["group"]
+        listed = list(self.variables["groups"].get(group, []))
+        remedy = "Add it to that group, or give each fabric a play of its own."
+        refuse_any(
+            HostProblem(name, f"It is not in {group}.", remedy) for name in settings if name not in listed
+        )
+        return listed
 
     def ray_members(self, settings: Values) -> tuple[str, list[str], list[str]]:
         """The head, the members and the hosts marked absent, in the whole inventory whatever --limit says."""

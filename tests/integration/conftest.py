@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.integration.steps")
+pytest.register_assert_rewrite("tests.integration.steps", "tests.integration.spark_steps")

@@ -91,10 +91,14 @@ class Fleet:
         )
 
 
+def saved_report(name, subject):
+    reports = json.loads((OUTPUT / f"{name}.json").read_text())["reports"]
+    return next(report for report in reports if report["subject"] == subject)
+
+
 def saved(name, subject):
     """A saved report's items by host, and its problems."""
-    reports = json.loads((OUTPUT / f"{name}.json").read_text())["reports"]
-    report = next(report for report in reports if report["subject"] == subject)
+    report = saved_report(name, subject)
     return {item["host"]: item for item in report["items"]}, report["problems"]
 
 

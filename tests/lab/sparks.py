@@ -121,7 +121,9 @@ def _own_files(spark):
     management = f"{spark.address}/24"
     files = {
         "first-boot": f"systemctl --quiet enable {spark.manager}\n"
-        + ("" if spark.netplan else "rm -r /usr/sbin/netplan /etc/netplan /lib/systemd/*generators/netplan\n"),
+        + (
+            "" if spark.netplan else "rm -r /usr/sbin/netplan /etc/netplan /lib/systemd/*generators/netplan\n"
+        ),
         "etc/hostname": f"{spark.name}\n",
         "etc/hosts": f"{HOSTS_FILE}127.0.1.1 {spark.name}\n",
         "etc/apt/apt.conf.d/lab": 'Acquire::EnableSrvRecords "false";\n',

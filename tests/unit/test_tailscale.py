@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._host import packages
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import packages, ssh
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from ansible_collections.meshfleet.compute.plugins.module_utils._tailscale import (
     desired,
@@ -94,14 +94,14 @@ def test_the_ssh_session_is_found_above_sudo(recorded_host):
             "/proc/4194400/environ": "A=1\0SSH_CONNECTION=fe80::1%eth0 5000 fe80::2%eth0 22\0",
         }
     )
-    assert session.current(host) == session.Session("fe80::1", "fe80::2")
+    assert ssh.current(host) == ssh.Session("fe80::1", "fe80::2")
 
 
 def test_a_rename_is_refused_only_when_ansible_uses_that_name():
-    over_tailnet = session.Session("100.64.0.1", "100.64.0.2")
+    over_tailnet = ssh.Session("100.64.0.1", "100.64.0.2")
     session.guard_settings(over_tailnet, JOINED, {"hostname": "new"}, reached_as="100.64.0.2")
     session.guard_settings(
-        session.Session("10.0.0.1", "10.0.0.2"), JOINED, {"hostname": "new"}, reached_as="laptop"
+        ssh.Session("10.0.0.1", "10.0.0.2"), JOINED, {"hostname": "new"}, reached_as="laptop"
     )
     with pytest.raises(Problem, match="would cut"):
         session.guard_settings(over_tailnet, JOINED, {"hostname": "new"}, reached_as="laptop")
@@ -109,4 +109,4 @@ def test_a_rename_is_refused_only_when_ansible_uses_that_name():
 
 def test_joining_is_refused_from_behind_carrier_nat():
     with pytest.raises(Problem, match="would cut"):
-        session.guard_connecting(session.Session("100.70.0.9", "192.168.1.2"))
+        session.guard_connecting(ssh.Session("100.70.0.9", "192.168.1.2"))

@@ -5,6 +5,13 @@
   tasks:
     - name: Call the lab
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, create]
+        argv: "{{ [ansible_playbook_python, '-m', 'tests.lab', 'create'] + groups.roce_ring | default([]) }}"
         chdir: "{{ playbook_dir }}/../../.."
       changed_when: true
+
+    - name: Cable the virtual Sparks
+      ansible.builtin.command:
+        argv: ["{{ ansible_playbook_python }}", -m, tests.lab, cable]
+        chdir: "{{ playbook_dir }}/../../.."
+      changed_when: true
+      when: groups.roce_ring | default([]) | length == 4

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from pathlib import Path
 from typing import Any
 
 from .._host import packages
@@ -14,7 +15,7 @@ from .._host.systemd import UNIT_FOLDER, Unit, reload_units
 from . import rules
 
 UNIT = "meshfleet-firewall.service"
-DROP_IN = UNIT_FOLDER / "nftables.service.d/meshfleet.conf"
+DROP_IN = Path(UNIT_FOLDER, "nftables.service.d/meshfleet.conf")
 # nft rewords rules as it loads them, so drift is measured against its own listing from the last load.
 LAST_LOADED = rules.FOLDER / "loaded.txt"
 REMEDY = "The kernel needs nf_tables with the reject and conntrack modules; after a kernel upgrade, reboot."

@@ -23,11 +23,13 @@ def _content_of(path: Path) -> bytes | None:
 
 
 class Changes:
-    def __init__(self, *, check_mode: bool, state: Path = SYSTEM_STATE) -> None:
+    def __init__(self, *, check_mode: bool, state: Path = SYSTEM_STATE, owns_state: bool = False) -> None:
+        """With `owns_state`, all in the ledger's own folder is ours, by another ledger's word."""
         self.check_mode = check_mode
         self.ledger = Ledger(state, read_only=check_mode)
         self.diffs: list[dict[str, str]] = []
         self._state = state
+        self._given = [str(state)] if owns_state else []
 
     def note(self, subject: object, before: object, after: object) -> bool:
         """Report one change, and return whether to make it."""
@@ -41,7 +43,7 @@ class Changes:
         return not self.check_mode
 
     def owns(self, path: Path) -> bool:
-        return any(path.is_relative_to(ours) for ours in self.ledger.names("path"))
+        return any(path.is_relative_to(ours) for ours in (*self._given, *self.ledger.names("path")))
 
     def claim(self, path: Path) -> None:
         """Make a path, and all below it, ours to write and remove."""

@@ -18,6 +18,7 @@ Spec = dict[str, dict[str, Any]]
 Values = dict[str, Any]
 
 STATE_OPTION: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
+PORTS_OPTION: Spec = {"ports": {"type": "dict", "default": {}}}
 HOME_OPTION: Spec = {"home": {"type": "path"}}
 
 

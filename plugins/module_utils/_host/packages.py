@@ -85,6 +85,13 @@ def install(host: Host, changes: Changes, package: str, *, subject: str) -> None
         raise Problem(f"Could not install {package}: {done.complaint}{detail}", manager.remedy)
 
 
+def install_missing(host: Host, changes: Changes, names: list[str], *, subject: str) -> None:
+    """Asked for a package that is there, the manager would upgrade it."""
+    for package in names:
+        if not _installed(host, MANAGERS[family(host, wanted=package)], package):
+            install(host, changes, package, subject=subject)
+
+
 def remove_ours(host: Host, changes: Changes, *, subject: str) -> list[str]:
     """Remove the packages that we installed for a subject. Returns a warning for each that has to stay."""
     warnings = []

@@ -8,7 +8,7 @@ from pathlib import Path
 from .changes import Changes
 from .host import Host
 
-UNIT_FOLDER = Path("/etc/systemd/system")
+UNIT_FOLDER = "/etc/systemd/system"
 
 
 def is_running(host: Host) -> bool:
@@ -30,7 +30,7 @@ class Unit:
 
     @property
     def file(self) -> Path:
-        return UNIT_FOLDER / self.name
+        return self.host.path(UNIT_FOLDER) / self.name
 
     def state(self) -> UnitState:
         shown = self.host.run(

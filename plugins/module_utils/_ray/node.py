@@ -14,6 +14,7 @@ from .._host.access import Access
 from .._host.changes import MANAGED, Changes, holds
 from .._host.host import Host
 from .._host.problem import Problem
+from .._roce import layout as fabric
 from . import account, command, runner, service, software
 from .layout import NODE_VERSION, ROSTER_VERSION, Layout
 
@@ -40,11 +41,14 @@ def converge(host: Host, changes: Changes, layout: Layout, wanted: Configuration
     plan = command.describe(wanted.node, layout, wanted.environment)
     # The head's token file is written earlier, so it cannot show that the running node has another.
     plan["token_sha256"] = hashlib.sha256(wanted.token.encode()).hexdigest()
+    on_fabric = {} if layout.home else fabric.load(host, fabric.PLAN).get("env", {})
+    variables = stored.dump({"variables": on_fabric | wanted.variables}, version=1)
+    unit_files = node_service.files(python, rdma=bool(on_fabric))
     read_at_start: dict[Path, tuple[str | bytes, Access]] = {
         layout.node_file: (stored.dump(plan, version=NODE_VERSION), private),
         layout.token_file: (wanted.token.encode(), private),
-        layout.environment_file: (stored.dump({"variables": wanted.variables}, version=1).encode(), private),
-        **{path: (text, Access(0o644)) for path, text in node_service.files(python).items()},
+        layout.environment_file: (variables.encode(), private),
+        **{path: (text, Access(0o644)) for path, text in unit_files.items()},
     }
     outdated = not all(holds(path, content) for path, (content, _) in read_at_start.items())
     listening = listening_ports(host, layout) if node_service.is_active() else set()

@@ -32,7 +32,9 @@ class SystemdService:
     def log_hint(self) -> str:
         return f"journalctl -u {UNIT}"
 
-    def files(self, python: Path) -> dict[Path, str]:
+    def files(self, python: Path, *, rdma: bool) -> dict[Path, str]:
+        # RDMA pins the memory that it sends from.
+        memory_lock = "LimitMEMLOCK=infinity\n" if rdma else ""
         # No NoNewPrivileges=: CUDA makes its device nodes through a setuid helper.
         text = f"""\
 # {MANAGED}
@@ -55,7 +57,7 @@ TimeoutStopSec={STOP_SECONDS}
 # One task out of memory must not take the node down.
 OOMPolicy=continue
 LimitNOFILE=65536
-TasksMax=infinity
+{memory_lock}TasksMax=infinity
 ProtectSystem=full
 
 [Install]
@@ -88,7 +90,7 @@ class DetachedService:
     def log_hint(self) -> str:
         return shlex.join(["less", str(self.layout.state / "node.log")])
 
-    def files(self, _python: Path) -> dict[Path, str]:
+    def files(self, _python: Path, *, rdma: bool) -> dict[Path, str]:
         return {}
 
     def is_active(self) -> bool:

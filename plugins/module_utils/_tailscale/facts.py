@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._host import ssh
 from .._host.host import Host
 from .._host.systemd import Unit
 from . import daemon, session
@@ -25,5 +26,5 @@ def gather(host: Host) -> dict[str, Any]:
         "key_expiry": found.node.get("KeyExpiry"),
         "login_server": found.login_server if found.prefs else None,
         "settings": found.flags if found.prefs else {},
-        "carries_ansible": session.current(host).runs_over(found),
+        "carries_ansible": session.runs_over(ssh.current(host), found),
     }

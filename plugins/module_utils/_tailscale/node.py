@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._host import network
+from .._host import network, ssh
 from .._host.changes import Changes
 from .._host.host import Host, wait_for
 from .._host.problem import Problem
@@ -63,7 +63,7 @@ class Joining:
         if daemon.state in ("Stopped", "NeedsLogin"):
             if daemon.state == "NeedsLogin" and not self.desired.key:
                 raise no_key_problem(daemon.state)
-            session.guard_connecting(session.current(self.host))
+            session.guard_connecting(ssh.current(self.host))
             if not self.changes.note("tailscale", daemon.state, "Running"):
                 return daemon
         if daemon.state == "Stopped":
@@ -105,7 +105,7 @@ class Joining:
         changed = {name: value for name, value in self.desired.flags.items() if daemon.flags[name] != value}
         if not changed:
             return
-        session.guard_settings(session.current(self.host), daemon, changed, reached_as=self.reached_as)
+        session.guard_settings(ssh.current(self.host), daemon, changed, reached_as=self.reached_as)
         before = login.arguments({name: daemon.flags[name] for name in changed})
         if self.changes.note("tailscale settings", "\n".join(before), "\n".join(login.arguments(changed))):
             login.set_flags(self.host, changed)
@@ -124,7 +124,7 @@ class Joining:
         if not self.desired.requests_tags:
             raise Problem(cause, on_server)
         # Asking for other tags logs the node in again, and it stays logged out if that is refused.
-        if session.current(self.host).runs_over(daemon):
+        if session.runs_over(ssh.current(self.host), daemon):
             raise Problem(
                 f"{cause} Logging in again to change them could cut Ansible's connection.", on_server
             )
@@ -153,7 +153,7 @@ def leave(host: Host, changes: Changes, *, carries_ansible: bool) -> str | None:
     """Log out if we logged in. Returns the reason if Tailscale has to stay."""
     daemon = tailscaled.read(host)
     ours = OUR_LOGIN[1] in changes.ledger.names(OUR_LOGIN[0])
-    if carries_ansible or session.current(host).runs_over(daemon):
+    if carries_ansible or session.runs_over(ssh.current(host), daemon):
         return "Ansible connects through it"
     if daemon.state == DAEMON_DOWN:
         return "tailscaled is stopped, so the node cannot be logged out"

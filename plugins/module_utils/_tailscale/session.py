@@ -1,15 +1,11 @@
-"""Ansible's own connection, and the changes that would cut it."""
+"""The changes to Tailscale that would cut Ansible's own connection."""
 
 from __future__ import annotations
 
-import ipaddress
-import os
-import re
-from dataclasses import dataclass
 from typing import Any
 
-from .._host.host import Host
 from .._host.problem import Problem
+from .._host.ssh import Session
 from .daemon import Daemon
 
 TAILNET_RANGES = ["100.64.0.0/10", "fd7a:115c:a1e0::/48"]
@@ -18,34 +14,11 @@ ELSEWHERE = (
 )
 
 
-@dataclass(frozen=True)
-class Session:
-    """Both ends of the SSH connection; empty for a local run."""
-
-    client: str = ""
-    server: str = ""
-
-    def comes_from(self, networks: list[str]) -> bool:
-        return bool(self.client) and any(
-            ipaddress.ip_address(self.client) in ipaddress.ip_network(network) for network in networks
-        )
-
-    def runs_over(self, daemon: Daemon) -> bool:
-        routed = daemon.peer_routes if daemon.flags["accept-routes"] else []
-        return self.server in daemon.addresses or (
-            daemon.state == "Running" and self.comes_from([*TAILNET_RANGES, *routed])
-        )
-
-
-def current(host: Host) -> Session:
-    """sudo clears SSH_CONNECTION, so look for it among our ancestors."""
-    pid = str(os.getpid())
-    while pid != "0":
-        if found := re.search(r"(?:^|\0)SSH_CONNECTION=(\S+) \d+ (\S+) ", host.read(f"/proc/{pid}/environ")):
-            return Session(*(address.partition("%")[0] for address in found.groups()))
-        parent = re.search(r"^PPid:\s*(\d+)", host.read(f"/proc/{pid}/status"), re.MULTILINE)
-        pid = parent[1] if parent else "0"
-    return Session()
+def runs_over(session: Session, daemon: Daemon) -> bool:
+    routed = daemon.peer_routes if daemon.flags["accept-routes"] else []
+    return session.server in daemon.addresses or (
+        daemon.state == "Running" and session.comes_from([*TAILNET_RANGES, *routed])
+    )
 
 
 def guard_connecting(session: Session) -> None:
@@ -61,7 +34,7 @@ def guard_settings(session: Session, daemon: Daemon, changed: dict[str, Any], *,
     cutting = []
     if "accept-routes" in changed and session.comes_from(daemon.peer_routes):
         cutting.append(f"accept-routes (a peer advertises a route to {session.client})")
-    if session.runs_over(daemon):
+    if runs_over(session, daemon):
         if "ssh" in changed:
             cutting.append("ssh")
         if "hostname" in changed and reached_as.lower() in (daemon.dns_name, daemon.dns_name.split(".")[0]):

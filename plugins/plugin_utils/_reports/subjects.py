@@ -8,6 +8,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from .._problems import HostProblem
+from .._roce import proof as roce_trials
+from .._roce import status as roce_status
+from .._roce.surveys import Surveyed
 
 Report = dict[str, Any]
 Result = Mapping[str, Any]
@@ -77,6 +80,41 @@ def ray_proof(result: Result, *, head: str, members: list[str]) -> Report:
             HostProblem(host, f"A GPU {gpu}", remedy) for gpu in node["gpus"] if gpu.startswith("failed")
         ]
     return _report("ray_proof", items, problems)
+
+
+def roce(hosts: Mapping[str, Surveyed], silent: Mapping[str, Result]) -> Report:
+    items, problems, notes = roce_status.examine(hosts)
+    return _report("roce", items, [*_roce_silence(silent), *dict.fromkeys(problems)], notes=notes)
+
+
+def roce_proof(
+    hosts: Mapping[str, Surveyed], silent: Mapping[str, Result], *steps: Mapping[str, Result]
+) -> Report:
+    """`steps` are each host's results of serving, measuring and finishing."""
+    _, problems, notes = roce_status.examine(hosts)
+    unable = [
+        HostProblem(host, **result["problem"]) if "problem" in result else _no_answer(host, result)
+        for step in steps
+        for host, result in step.items()
+        if "problem" in result or result.get("unreachable")
+    ]
+    served, measured, finished = steps
+    paths = {
+        path: found for result in measured.values() for path, found in result.get("measured", {}).items()
+    }
+    before, after = ({host: r.get("counters", {}) for host, r in step.items()} for step in (served, finished))
+    items, faults = roce_trials.judge(hosts, paths, before, after)
+    if hosts and not items:
+        cause = "No RDMA traffic was sent: these hosts do not hold one whole plan."
+        unable.append(HostProblem(", ".join(hosts), cause, "Mend any other problem, then run site.yml."))
+    # Where perftest could not run, its failures say nothing of cables.
+    found = [*_roce_silence(silent), *(unable or faults), *problems]
+    return _report("roce_proof", items, list(dict.fromkeys(found)), notes=notes)
+
+
+def _roce_silence(silent: Mapping[str, Result]) -> list[HostProblem]:
+    outside = {"msg": "it failed earlier, or is outside the limit"}
+    return [_no_answer(host, result or outside) for host, result in silent.items()]
 
 
 def _account_for_members(

@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._problems import HostProblem
+from .._roce.status import DROPS
 
 Item = Mapping[str, Any]
 UNKNOWN = "-"
+WIDEST_MATRIX = 8
 
 
 def render(reports: list[Item]) -> str:
@@ -67,6 +69,43 @@ def _how_to_use(report: Item) -> list[str]:
     return [f"Run a script: {launcher} script.py", f"Dashboard:    {report['dashboard_url']}"]
 
 
+def _each_end(show: Callable[[Item], object], separator: str = " / ") -> Callable[[Item], str]:
+    """Both ends of a cable, or the first few ports on a switch."""
+
+    def cell(item: Item) -> str:
+        shown = [UNKNOWN if (text := show(end)) is None else str(text) for end in item["ends"]]
+        return separator.join(shown if len(shown) <= 4 else [*shown[:3], f"{len(shown) - 3} more"])
+
+    return cell
+
+
+def _drops(end: Item) -> int | None:
+    known = [end[name] for name in DROPS if end[name] is not None]
+    return sum(known) if known else None
+
+
+def _notes(report: Item) -> list[str]:
+    return [f"Note: {note}" for note in report["notes"]]
+
+
+def _matrix(report: Item) -> list[str]:
+    """Between each two hosts: the lowest latency, and the bandwidth of their paths added up."""
+    paths: dict[frozenset[str], list[Item]] = {}
+    for item in report["items"]:
+        paths.setdefault(frozenset((item["host"], item["peer"])), []).append(item)
+
+    def cell(one: str, other: str) -> str:
+        found = paths.get(frozenset((one, other)), [])
+        if not found or any(item["error"] for item in found):
+            return "failed" if found else UNKNOWN
+        latency, gbps = min(item["latency_us"] for item in found), sum(item["gbps"] for item in found)
+        return f"{latency:.1f} us, {gbps:.3g} Gb/s"
+
+    hosts = list(dict.fromkeys(item[key] for item in report["items"] for key in ("host", "peer")))
+    rows = [["", *hosts], *([one, *(cell(one, other) for other in hosts)] for one in hosts)]
+    return ["", *_table(rows)] * (0 < len(hosts) <= WIDEST_MATRIX) + _notes(report)
+
+
 def _field(name: str) -> Callable[[Item], Any]:
     return lambda item: item[name]
 
@@ -92,6 +131,31 @@ SUBJECTS: dict[str, tuple[str, dict[str, Callable[[Item], Any]], Callable[[Item]
             "KEY EXPIRES": lambda item: (item["key_expiry"] or "")[:10],
         },
         lambda _: [],
+    ),
+    "roce": (
+        "RoCE cables",
+        {
+            "ENDS": _each_end(lambda end: f"{end['host']} {end['netdev']}", " - "),
+            "STATE": _field("state"),
+            "SPEED (Gb/s)": _each_end(lambda end: end["speed_mbps"] and f"{end['speed_mbps'] / 1000:g}"),
+            "GID": _each_end(_field("gid_index")),
+            "DROPS": _each_end(_drops),
+        },
+        _notes,
+    ),
+    "roce_proof": (
+        "RoCE at work (bandwidth in both directions together)",
+        {
+            "FROM": lambda item: f"{item['host']} {item['netdev']}",
+            "TO": lambda item: f"{item['peer']} {item['peer_netdev']}",
+            "RELAY": _field("relay"),
+            "LATENCY": lambda item: (
+                "failed" if item["latency_us"] is None else f"{item['latency_us']:.1f} us"
+            ),
+            "BANDWIDTH": lambda item: "failed" if item["gbps"] is None else f"{item['gbps']:.3g} Gb/s",
+            "RELAYED FRAMES": lambda item: " / ".join(str(count or 0) for count in item["relayed_packets"]),
+        },
+        _matrix,
     ),
     "ray": (
         "Ray (free / total)",

@@ -1,5 +1,6 @@
 """Ray on LAN addresses, where the hosts' own firewalls stand in the way."""
 
+import json
 import re
 
 from tests.integration.steps import (
@@ -7,7 +8,9 @@ from tests.integration.steps import (
     apt_install,
     on,
     open_ports,
+    put,
     ray_listeners,
+    ray_pid,
     run_twenty_actors,
     saved,
 )
@@ -62,3 +65,19 @@ def test_the_cluster_is_whole_again_after_both_reboot():
     machines.reboot(["head", "server"])
     wait_until(lambda: fleet.play("verify").status == 0, "the cluster to be whole", 240)
     assert not fleet.play("site").succeeded().changed
+
+
+def test_a_node_on_the_fabric_gets_its_environment_and_no_other_restarts():
+    head = ray_pid("head")
+    plan = {"version": 1, "env": {"NCCL_IB_HCA": "rocep1s0f0", "NCCL_ALGO": "Ring"}}
+    put("server", "/var/lib/meshfleet/roce/plan.json", json.dumps(plan))
+    more = {"all": {"hosts": {"server": {"ray_environment": {"NCCL_ALGO": "Tree"}}}}}
+    assert fleet.play("site", more=more).succeeded().changed == {"server"}
+    script = """
+import os, ray
+task = ray.remote(lambda: (os.environ["NCCL_IB_HCA"], os.environ["NCCL_ALGO"]))
+print(*ray.get(task.options(label_selector={"meshfleet/host": "server"}).remote()))
+"""
+    assert "rocep1s0f0 Tree" in on("head", "meshfleet-run python -", script.encode())
+    assert on("server", "systemctl show --value --property=LimitMEMLOCK meshfleet-ray") == "infinity"
+    assert ray_pid("head") == head

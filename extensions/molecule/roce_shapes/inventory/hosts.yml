@@ -1,0 +1,5 @@
+---
+# Each test adds the hosts that it needs.
+roce_ring:
+  hosts:
+    spark1:

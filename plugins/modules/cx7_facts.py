@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: cx7_facts
+short_description: Describe a host's ConnectX ports
+description:
+  - Needs no root. Ports are found through sysfs, whatever their names. A host with no card has no ports.
+  - A value that cannot be read is null, with the reason under C(unknown).
+extends_documentation_fragment:
+  - meshfleet.compute.common
+  - meshfleet.compute.common.ports
+"""
+
+EXAMPLES = r"""
+- name: Describe the ports
+  meshfleet.compute.cx7_facts:
+
+- name: Include a Soft-RoCE port
+  meshfleet.compute.cx7_facts:
+    ports:
+      eth1: {port: 0}
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: Facts under C(cx7).
+  returned: always
+  type: dict
+  contains:
+    cx7:
+      description:
+        - C(management_netdev), C(ports) by interface, and a C(hint) when there are none.
+        - A port has C(rdma_device), C(pci), C(port) (the physical one), C(function) (the PCIe half),
+          C(connectx) and C(firmware).
+        - Its link has C(enabled), C(state) (V(up) or V(down)), C(carrier_changes), C(speed_mbps), C(mac),
+          C(mtu), C(roce_mtu) and C(ipv4).
+        - C(gid_index) is that of the RoCE v2 GID for C(ipv4). C(settled_gid_index) is where it would be if
+          the address were added again.
+        - Its settings are C(tc_offload), C(tc_offload_fixed), C(steering_mode), C(eswitch_mode) (root only),
+          C(hairpin_num_queues), C(hairpin_queue_size) (the size in force) and C(trust).
+        - Its drop counters are C(rx_out_of_buffer), C(out_of_sequence) and C(packet_seq_err).
+      type: dict
+"""
+
+from ..module_utils._host.entry import PORTS_OPTION, observe
+from ..module_utils._roce import facts
+
+
+def main() -> None:
+    observe(
+        PORTS_OPTION, lambda host, params: {"ansible_facts": {"cx7": facts.gather(host, params["ports"])}}
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+# Documentation only: the action plugin of this name does the work, on the controller.
+
+DOCUMENTATION = r"""
+module: roce_check_previews
+short_description: Refuse a plan that any host cannot follow
+description:
+  - A step of the role C(meshfleet.compute.roce_mesh).
+  - Returns C(pending), the stages that have work to do on any host.
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  previewed:
+    description: The name of the variable in which each host holds its preview from
+      M(meshfleet.compute.roce_node).
+    type: str
+    required: true
+  hosts:
+    description: The hosts that must have one.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Refuse a plan that any host cannot follow
+  meshfleet.compute.roce_check_previews:
+    previewed: __roce_mesh_preview
+    hosts: [spark1, spark2]
+  run_once: true
+"""

@@ -1,0 +1,33 @@
+# Documentation only: the action plugin of this name does the work, on the controller.
+
+DOCUMENTATION = r"""
+module: roce_report
+short_description: Report on a RoCE fabric's cables, or on the traffic over them
+description:
+  - A step of the role C(meshfleet.compute.roce_mesh).
+  - Returns C(report), and the C(schedule) for M(meshfleet.compute.roce_traffic).
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  settings:
+    description: The name of the variable in which each host holds its result of
+      M(meshfleet.compute.role_settings).
+    type: str
+    required: true
+  surveyed:
+    description: The same, for M(meshfleet.compute.roce_survey).
+    type: str
+    required: true
+  traffic:
+    description: The same, for the three steps of M(meshfleet.compute.roce_traffic).
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: Report on a RoCE fabric's cables, or on the traffic over them
+  meshfleet.compute.roce_report:
+    settings: __roce_mesh
+    surveyed: __roce_mesh_seen
+  run_once: true
+"""

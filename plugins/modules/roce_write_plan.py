@@ -1,0 +1,24 @@
+# Documentation only: the action plugin of this name does the work, on the controller.
+
+DOCUMENTATION = r"""
+module: roce_write_plan
+short_description: Print a RoCE fabric and write its plan to files
+description:
+  - A step of the role C(meshfleet.compute.roce_mesh).
+  - Reads each host's C(ansible_facts.cx7), and writes under C(meshfleet_output).
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  settings:
+    description: The name of the variable in which each host holds its result of
+      M(meshfleet.compute.role_settings).
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Print a RoCE fabric and write its plan to files
+  meshfleet.compute.roce_write_plan:
+    settings: __roce_mesh
+  run_once: true
+"""

@@ -1,0 +1,198 @@
+"""Which perftest runs prove a fabric, and what their results say of its cables and relays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._roce.layout import MTU
+from .._problems import HostProblem, Refusal
+from . import cabling, relays, surveys
+from .ports import Port
+from .surveys import Surveyed
+
+Values = Mapping[str, Any]
+# Bytes a message, messages, and how many are in flight. A relay's queue holds 512 KiB.
+DIRECT, RELAYED, ON_THE_CPU = (1 << 20, 1000, 128), (61440, 2000, 4), (61440, 32, 4)
+PINGS, PINGS_ON_THE_CPU = 1000, 20
+# One PCIe half carries about 100 Gb/s each way. Healthy links measure 213 in all, degraded ones 119 or less.
+HALF_MBPS, PASS_SHARE = 100_000, 0.75
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Both directions of one path."""
+
+    client: Port
+    server: Port
+    # There and back.
+    relayed: tuple[relays.Path, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.client} to {self.server}"
+
+    @property
+    def relay(self) -> str | None:
+        return self.relayed[0].way_in.host if self.relayed else None
+
+
+def trials(hosts: Mapping[str, Surveyed]) -> list[Trial]:
+    """The paths of the fabric that the hosts were given, whatever has happened to it since."""
+    ports, _, _ = surveys.read(hosts)
+    planned = [
+        (port, {**entry, "state": "up", "mtu": MTU, "roce_mtu": None})
+        for port in ports
+        if (entry := hosts[port.host].seen["plan"]["ports"].get(port.netdev))
+    ]
+    try:
+        found = cabling.find(surveys.as_facts(hosts, planned), list(hosts), offload=False)
+    except Refusal:
+        return []
+    # On a switch, each port to the next: that crosses every cable.
+    direct = [Trial(near, far) for link in found.links for near, far in zip(link, link[1:])]
+    paths = relays.paths(found)
+    back = {(path.target, path.source): path for path in paths}
+    relayed = [Trial(p.source, p.target, (p, back[p.source, p.target])) for p in paths[: len(paths) // 2]]
+    return direct + relayed
+
+
+def schedule(hosts: Mapping[str, Surveyed]) -> dict[str, Any]:
+    found = trials(hosts)
+    runs: dict[str, dict[str, list[Values]]] = {name: {"serve": [], "measure": []} for name in hosts if found}
+    for trial in found:
+        client, server = hosts[trial.client.host], hosts[trial.server.host]
+        admit = [address.partition("/")[0] for own in client.seen["ipv4"].values() for address in own]
+        for measures, options in _options(trial, in_hardware=bool(client.seen["plan"]["markers"])).items():
+            tcp_port = server.settings["verify_port"] + len(runs[trial.server.host]["serve"])
+            ends = [[*options, *_end(port), f"--port={tcp_port}"] for port in (trial.server, trial.client)]
+            runs[trial.server.host]["serve"].append({"argv": ends[0], "tcp_port": tcp_port, "admit": admit})
+            runs[trial.client.host]["measure"].append(
+                {"argv": [*ends[1], _meeting_point(trial, server)], "path": trial.name, "measures": measures}
+            )
+    longest = max((host.settings["verify_timeout"] for host in hosts.values()), default=0)
+    return {"hosts": runs, "lifetime": 300 + 2 * len(found) * longest}
+
+
+def judge(
+    hosts: Mapping[str, Surveyed], measured: Mapping[str, Values], before: Values, after: Values
+) -> tuple[list[dict[str, Any]], list[HostProblem]]:
+    """`before` and `after` are each host's relay counters."""
+    found = trials(hosts)
+    results = {trial: measured.get(trial.name, {"error": "it was not run"}) for trial in found}
+    broken = {port for t in found if not t.relayed and "error" in results[t] for port in (t.client, t.server)}
+    items, problems = [], list[HostProblem]()
+    for trial, result in results.items():
+        packets = [_rise(path, before, after, "packets") for path in trial.relayed]
+        if "error" in result:
+            problems += _failure(trial, result, packets, broken, hosts)
+        elif trial.relayed:
+            problems += _past_the_relay(trial, packets, before, after, hosts)
+        else:
+            problems += _too_slow(trial, result["gbps"], hosts)
+        items.append(
+            {
+                "host": trial.client.host,
+                "netdev": trial.client.netdev,
+                "peer": trial.server.host,
+                "peer_netdev": trial.server.netdev,
+                "function": trial.client.function,
+                "relay": trial.relay,
+                "relayed_packets": packets,
+                **{key: result.get(key) for key in ("latency_us", "gbps", "error")},
+            }
+        )
+    return items, problems
+
+
+def _options(trial: Trial, *, in_hardware: bool) -> dict[str, list[str]]:
+    on_cards = trial.client.facts["connectx"] and trial.server.facts["connectx"]
+    fast = on_cards and (in_hardware or not trial.relayed)
+    size, count, depth = (RELAYED if trial.relayed else DIRECT) if fast else ON_THE_CPU
+    shared = ["--CPU-freq", *([f"--flow_label={relays.FLOW_LABEL}"] if trial.relayed and in_hardware else [])]
+    return {
+        "latency_us": ["ib_write_lat", *shared, f"--iters={PINGS if fast else PINGS_ON_THE_CPU}"],
+        "gbps": [
+            *("ib_write_bw", *shared, "--bidirectional", "--report_gbits"),
+            *(f"--size={size}", f"--iters={count}", f"--tx-depth={depth}"),
+        ],
+    }
+
+
+def _end(port: Port) -> list[str]:
+    return [f"--ib-dev={port.rdma_device}", f"--gid-index={port.facts['gid_index']}"]
+
+
+def _meeting_point(trial: Trial, server: Surveyed) -> str:
+    """perftest shakes hands over TCP, which no relay carries."""
+    management = surveys.with_management(server.seen["cx7"], server.settings)["management_netdev"]
+    addresses = server.seen["ipv4"].get(management)
+    return str(addresses[0].partition("/")[0]) if addresses else trial.server.ip
+
+
+def _rise(path: relays.Path, before: Values, after: Values, counter: str) -> int | None:
+    """None if the rule is not there."""
+    first, last = (side.get(path.way_in.host, {}).get(str(path.pref)) for side in (before, after))
+    return last[counter] - (first[counter] if first else 0) if last else None
+
+
+def _failure(
+    trial: Trial, result: Values, packets: list[int | None], broken: set[Port], hosts: Mapping[str, Surveyed]
+) -> Iterator[HostProblem]:
+    both = f"{trial.client.host}, {trial.server.host}"
+    if result.get("connected") is False:
+        yield HostProblem(
+            both,
+            f"perftest did not start from {trial.name}: {result['error']}",
+            f"Mend any other problem of these ports. In {trial.server.host}'s firewall, admit "
+            f"{trial.client.host} to 12 TCP ports from {hosts[trial.server.host].settings['verify_port']}.",
+        )
+    elif not trial.relayed:
+        cause = f"No RDMA traffic crossed the cable from {trial.name}: {result['error']}."
+        yield HostProblem(both, cause, "Reseat or replace it. status.yml shows its ports.")
+    elif not broken & {trial.client, trial.server}:
+        # The first rule that saw nothing: either it is wrong, or what should feed it.
+        silent = next((path for path, count in zip(trial.relayed, packets) if not count), trial.relayed[0])
+        if None not in packets and hosts[silent.source.host].seen["drift"]:
+            cause = (
+                f"Its traffic from {silent.source.netdev} to {silent.target.host} is not marked or routed."
+            )
+            yield HostProblem(silent.source.host, cause, "Run site.yml.")
+        else:
+            gone = [str(path.pref) for path, count in zip(trial.relayed, packets) if count is None]
+            why = (
+                f"its rule {' and '.join(gone)} is missing" if gone else f"its rules counted {packets} frames"
+            )
+            cause = f"The relay {trial.relay} does not pass RDMA traffic from {trial.name}: {why}."
+            yield HostProblem(str(trial.relay), cause, "Run site.yml, which repairs rules and markers.")
+
+
+def _past_the_relay(
+    trial: Trial, packets: list[int | None], before: Values, after: Values, hosts: Mapping[str, Surveyed]
+) -> Iterator[HostProblem]:
+    relay = str(trial.relay)
+    if not all(packets):
+        cause = f"Traffic from {trial.name} arrived, but the counters of the relay {relay} did not rise."
+        yield HostProblem(
+            relay, cause, "IP forwarding may have carried it. Run site.yml, which repairs the mesh."
+        )
+    elif hosts[relay].seen["plan"]["markers"] and any(
+        _rise(p, before, after, "software") for p in trial.relayed
+    ):
+        cause = f"The relay {relay} passed traffic from {trial.name} on its CPU, not in its card."
+        yield HostProblem(relay, cause, "Run site.yml, which repairs the rules.")
+
+
+def _too_slow(trial: Trial, gbps: float, hosts: Mapping[str, Surveyed]) -> Iterator[HostProblem]:
+    ends = (trial.client, trial.server)
+    least = hosts[trial.client.host].settings["verify_min_gbps"]
+    # A running job takes its share of the link.
+    if least is None and all(port.facts["connectx"] for port in ends) and not surveys.rdma_users(hosts):
+        least = 2 * PASS_SHARE * min(HALF_MBPS, *(port.facts["speed_mbps"] or 0 for port in ends)) / 1000
+    if least and gbps < least:
+        yield HostProblem(
+            f"{trial.client.host}, {trial.server.host}",
+            f"The cable from {trial.name} carries {gbps:g} Gb/s, both ways together, and not {least:g}.",
+            "It can be this slow with clean counters. Reboot both ends; if that fails, replace the cable.",
+        )

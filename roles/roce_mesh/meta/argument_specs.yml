@@ -1,0 +1,63 @@
+---
+argument_specs:
+  main:
+    short_description: Turn cabled RDMA ports into a RoCE fabric
+    description:
+      - Finds the cables, addresses and tunes the ports, and on a ring of four relays between opposite hosts.
+      - >-
+        The entry point C(validate) only checks the variables, and C(plan) writes the plan to files.
+        C(status) and C(verify) register C(roce_mesh_report).
+    options:
+      roce_mesh_state:
+        description: With C(absent), remove what this role made.
+        type: str
+        choices: [present, absent]
+        default: present
+      roce_mesh_group:
+        description: The group of the fabric's hosts, listed in tensor-parallel rank order.
+        type: str
+        default: roce_ring
+      roce_mesh_network:
+        description: Where links without addresses get their subnets.
+        type: str
+        default: 10.222.0.0/16
+      roce_mesh_offload:
+        description: Whether a ring of four relays in its cards. With C(false) the CPUs do, which is far slower.
+        type: bool
+        default: true
+      roce_mesh_ports:
+        description: >-
+          RDMA Ethernet ports other than ConnectX, such as Soft-RoCE. Maps each interface to its physical
+          C(port) and its C(function), the PCIe half, which is 0 unless given.
+        type: dict
+        default: {}
+      roce_mesh_management_netdev:
+        description: The interface over which all hosts reach each other. The default is the default route's.
+        type: str
+      roce_mesh_marker:
+        description: The path on the host of your own marker, which takes the same arguments as ours.
+        type: str
+      roce_mesh_nccl_library:
+        description: The path on the host of your NCCL library. On a ring of four, it must have the patch.
+        type: str
+      roce_mesh_link_timeout:
+        description: Seconds to wait for a link, after a port that was off is turned on to find its cable.
+        type: int
+        default: 30
+      roce_mesh_undo_timeout:
+        description: Seconds after which a host undoes a change of addresses, unless Ansible has reached it again.
+        type: int
+        default: 120
+      roce_mesh_verify_port:
+        description: The first TCP port for perftest's handshakes. A host uses up to 12.
+        type: int
+        default: 18600
+      roce_mesh_verify_timeout:
+        description: Seconds that one perftest run may take.
+        type: int
+        default: 20
+      roce_mesh_verify_min_gbps:
+        description: >-
+          The least that a cable's half must carry, in both directions together. The default is 150 between
+          idle ConnectX ports of 100 Gb/s or more, in proportion for slower ones, and otherwise none.
+        type: float
