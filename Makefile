@@ -47,7 +47,7 @@ lab-build: .venv/dev.done
 	$(LAB) build
 
 test: lint test-unit lab-build
-	$(AS_ROOT) "$(BIN)/pytest" tests/integration/test_lab_cleanup.py
+	$(AS_ROOT) "$(BIN)/pytest" tests/integration/test_lab_cleanup.py tests/integration/marker
 	set -e; for scenario in $(SCENARIOS); do $(LAB) run molecule test --scenario-name $$scenario; done
 
 drills: lab-build

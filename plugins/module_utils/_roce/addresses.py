@@ -12,7 +12,7 @@ from .._host.access import Access
 from .._host.changes import Changes
 from .._host.host import Host, wait_for
 from .._host.problem import Problem
-from . import facts, layout, managers, routes
+from . import facts, layout, managers, preserve
 from .managers import Manager
 from .sysfs import Port
 from .users import Guard
@@ -125,11 +125,12 @@ def _apply(host: Host, changes: Changes, old: Document, new: Document) -> None:
     for netdev, entry in renewed.items():
         changes.note(f"address of {netdev}", "", f"{entry['ipv4']}, MTU {layout.MTU}")
     if dropped and not changes.check_mode:
-        with routes.preserved(host, _staying(host, {n: e["before"]["ipv4"] for n, e in dropped.items()})):
+        users = {netdev: entry["before"]["ipv4"] for netdev, entry in dropped.items()}
+        with preserve.addresses_and_routes(host, _staying(host, users)):
             manager.release(host, list(dropped))
             _put_back(host, dropped)
     if renewed and not changes.check_mode:
-        with routes.preserved(host, _staying(host, _ipv4(renewed))):
+        with preserve.addresses_and_routes(host, _staying(host, _ipv4(renewed))):
             _activate(host, manager, renewed, old["ports"])
     if not new["manager"]:
         changes.remove(host.path(layout.ADDRESSES))

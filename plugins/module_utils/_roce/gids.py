@@ -6,19 +6,11 @@ import ipaddress
 from dataclasses import dataclass
 
 from .._host.host import wait_for
-from . import routes
+from . import preserve
 from .sysfs import Port
 
 # The kernel fills the table from the start, and a port has a few addresses at most.
 SLOTS = 32
-# Saved and restored, to keep the address's flags and lifetime. The pause lets the card free the old entry.
-READD = """
-saved=$(mktemp); trap 'rm "$saved"' EXIT
-ip -4 address save dev "$1" > "$saved"
-ip address delete "$2" dev "$1"
-sleep 1
-ip address restore < "$saved"
-"""
 
 
 @dataclass(frozen=True)
@@ -51,10 +43,12 @@ def of(port: Port, ipv4: str | None) -> Gid:
 
 
 def repair(port: Port, ipv4: str) -> None:
-    with routes.preserved(port.host, [port.netdev]):
+    # Restoring the address, unlike adding it, keeps its flags and the routes through it.
+    with preserve.addresses_and_routes(port.host, [port.netdev]):
         port.host.must(
-            ["sh", "-ec", READD, "sh", port.netdev, ipv4],
+            ["ip", "address", "delete", ipv4, "dev", port.netdev],
             doing=f"add {ipv4} to {port.netdev} again",
             remedy="Bring the port down and up with the host's network manager.",
         )
+        wait_for(lambda: of(port, ipv4).index is None, 5)
     wait_for(lambda: not of(port, ipv4).drifted, 10)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 import tempfile
+import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._host.access import Access
 from .._host.changes import MANAGED, Changes
-from .._host.host import Host
+from .._host.host import Host, wait_for
 from .._host.problem import Problem
 from .._host.systemd import Unit
+from . import preserve
 from .layout import MTU
 
 NETWORKD, NETWORK_MANAGER = "networkd", "NetworkManager"
@@ -51,7 +53,7 @@ class Manager:
             self._generate(host, addresses)
         if self.daemon == NETWORKD:
             _must(host, "systemctl", "start", "systemd-networkd")
-            _must(host, "networkctl", "reload")
+            _reload_networkd(host, addresses)
             _must(host, "networkctl", "reconfigure", *addresses)
             return
         files = [self.daemons_file(netdev) for netdev in addresses]
@@ -62,7 +64,7 @@ class Manager:
 
     def has_configured(self, host: Host, netdev: str) -> bool:
         if self.daemon == NETWORKD:
-            return "configured" in host.run(["networkctl", "--no-legend", "list", netdev]).stdout.split()
+            return netdev in _configured(host)
         shown = host.run(["nmcli", "-g", "GENERAL.STATE,GENERAL.CONNECTION", "device", "show", netdev])
         return shown.stdout.startswith("100") and shown.stdout.strip().endswith(f"-{netdev}")
 
@@ -72,10 +74,11 @@ class Manager:
         for file in files if self.netplan else []:
             host.path(file).unlink(missing_ok=True)
             host.path(file).with_suffix(".link").unlink(missing_ok=True)
-        # A daemon that has been stopped has nothing to forget.
-        host.run(
-            ["networkctl", "reload"] if self.daemon == NETWORKD else ["nmcli", "connection", "load", *files]
-        )
+        if self.daemon == NETWORKD:
+            _reload_networkd(host, netdevs)
+        else:
+            # It reports the files as missing, and forgets their profiles.
+            host.run(["nmcli", "connection", "load", *files])
 
     def _generate(self, host: Host, addresses: Mapping[str, str]) -> None:
         """`netplan apply` rewrites every interface's files, and so drops the management address briefly."""
@@ -114,6 +117,21 @@ def none_found(netdevs: list[str]) -> Problem:
         f"None of netplan, NetworkManager and systemd-networkd can keep an address on {', '.join(netdevs)}.",
         f"Run `systemctl enable --now systemd-networkd`, or give the ports addresses and MTU {MTU} yourself.",
     )
+
+
+def _configured(host: Host) -> set[str]:
+    rows = map(str.split, host.run(["networkctl", "--no-legend", "--full", "list"]).stdout.splitlines())
+    return {row[1] for row in rows if row[-1:] == ["configured"]}
+
+
+def _reload_networkd(host: Host, ours: Collection[str]) -> None:
+    """It also redoes other interfaces whose files netplan has merely rewritten, and drops what they lack."""
+    others = _configured(host).difference(ours)
+    with preserve.addresses_and_routes(host, sorted(others), ipv6=True):
+        host.run(["networkctl", "reload"])
+        # It returns before it has begun.
+        time.sleep(2)
+        wait_for(lambda: others <= _configured(host), 30)
 
 
 def _must(host: Host, *argv: str) -> None:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,17 +44,6 @@ class Route:
 
 def to(host: Host, destination: str) -> list[Route]:
     return [_parse(destination, row) for row in network.ip_json(host, "route", "show", "exact", destination)]
-
-
-@contextlib.contextmanager
-def preserved(host: Host, netdevs: Sequence[str]) -> Iterator[None]:
-    """An address that goes for a moment takes the routes through it along, the user's included."""
-    with tempfile.TemporaryDirectory() as folder:
-        for netdev in netdevs:
-            host.run(["sh", "-c", 'ip -4 route save table all dev "$2" > "$1/$2"', "sh", folder, netdev])
-        yield
-        for netdev in netdevs:
-            host.run(["sh", "-c", 'ip route restore < "$1/$2"', "sh", folder, netdev])
 
 
 def _parse(destination: str, row: dict[str, Any]) -> Route:

@@ -46,6 +46,8 @@ class Cabling:
 
 def find(facts_by_host: Facts, rank_order: Sequence[str], *, offload: bool) -> Cabling:
     checks.check_ranks(facts_by_host, rank_order)
+    if not isinstance(offload, bool):
+        refuse_any([HostProblem("all", f"offload is {offload!r}.", "Give true or false, or add `| bool`.")])
     hosts = list(rank_order)
     ports, problems = checks.parse(facts_by_host, hosts)
     shape = _shape(by_subnet(ports), hosts)

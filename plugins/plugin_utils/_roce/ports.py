@@ -120,7 +120,7 @@ def _address_problems(port: Port, owners: dict[str, Port]) -> Iterator[HostProbl
             yield port.problem(f"has {port.address}, which is no host address.", "Give it another address.")
         if (first := owners.setdefault(port.ip, port)) is not port:
             yield port.problem(f"has a duplicate address: {first} has {port.ip} too.", "Give it another one.")
-        if port.up and type(port.facts.get("gid_index")) is not int:
+        if port.up and not isinstance(port.facts.get("gid_index"), int):
             yield port.problem(f"has no RoCE v2 GID for {port.ip}.", "Stop RDMA programs, then run site.yml.")
 
 

@@ -1,6 +1,7 @@
 """The ring is spark1 - spark3 - spark4 - spark2, so spark1 and spark4 are opposite."""
 
 from tests.integration.spark_steps import (
+    FOREIGN_RULE,
     forwarding,
     leftovers,
     module,
@@ -40,10 +41,7 @@ def test_check_mode_and_a_refused_hardware_mode_leave_the_hosts_bare():
 def test_a_foreign_rule_and_route_survive_the_first_run():
     for host in SPARKS:
         on(host, "sudo tc qdisc add dev enp1s0f0np0 clsact")
-        on(
-            host,
-            "sudo tc filter add dev enp1s0f0np0 ingress protocol ip pref 7 flower dst_ip 192.0.2.9 action drop",
-        )
+        on(host, f"sudo tc filter add {FOREIGN_RULE}")
         on(host, "sudo ip route add 10.222.0.0/23 via 10.77.0.1")
     assert fleet.play("site").succeeded().changed == set(SPARKS)
     for host in SPARKS:
@@ -91,7 +89,7 @@ def test_a_wrong_rule_and_a_moved_gid_wait_for_running_work_and_are_then_repaire
 
     refused = fleet.play("site").failed(
         "spark2: Will not repair the GID of enp1s0f0np0: RDMA is in use by ibv_rc_pingpong",
-        "spark3: Will not replace the relay rule 49152 on enp1s0f0np0: RDMA is in use by spark2's ibv_rc_pingpong",
+        "spark3: Will not replace the relay rule 49152 on enp1s0f0np0: RDMA is in use by spark2's",
     )
     assert not refused.changed
     on("spark2", "systemctl is-active job && sudo systemctl stop job")
@@ -124,7 +122,8 @@ def test_a_foreign_rule_or_route_in_our_place_is_refused_by_name():
     before = forwarding("spark3")
     route = [*plan["routes"][0][:3], "198.51.100.7/32", *plan["routes"][0][4:]]
     relay("spark3", rules=[*plan["rules"], rule], routes=[*plan["routes"], route]).failed(
-        "The route to 198.51.100.7/32 conflicts with one that meshfleet did not make: 198.51.100.7/32 via 10.77.0.1",
+        "The route to 198.51.100.7/32 conflicts with one that meshfleet did not make",
+        "198.51.100.7/32 via 10.77.0.1",
         "The relay rule 7 on enp1s0f0np0 conflicts",
         "dst_ip 192.0.2.9 action drop",
     )

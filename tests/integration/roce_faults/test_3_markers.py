@@ -1,4 +1,4 @@
-"""Marker processes under real systemd. No port here can be marked by a card, so the plans are made by hand."""
+"""Marker processes under real systemd. The ports here are no cards, so the plans are made by hand."""
 
 from tests.integration.spark_steps import forwarding, module, start_rdma_job, stored_plan
 from tests.integration.steps import on, put

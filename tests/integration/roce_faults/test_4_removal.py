@@ -1,4 +1,4 @@
-from tests.integration.spark_steps import leftovers, start_rdma_job
+from tests.integration.spark_steps import FOREIGN_RULE, leftovers, start_rdma_job
 from tests.integration.steps import Fleet, on, try_on
 from tests.lab.layout import SPARKS
 
@@ -17,8 +17,7 @@ def test_nothing_is_removed_while_any_host_uses_rdma():
 
 def test_removal_takes_all_of_ours_and_leaves_a_foreign_rule_and_route():
     # The reboots took the first ones, so this rule is in a clsact that we made.
-    foreign = "dev enp1s0f0np0 ingress protocol ip pref 7 flower dst_ip 192.0.2.9 action drop"
-    on("spark2", f"sudo tc filter add {foreign}; sudo ip route add 198.51.100.0/24 via 10.77.0.1")
+    on("spark2", f"sudo tc filter add {FOREIGN_RULE}; sudo ip route add 198.51.100.0/24 via 10.77.0.1")
     on("spark4", "sudo systemctl start model")
     assert fleet.play("teardown").succeeded().changed == set(SPARKS)
     assert "192.0.2.9" in on("spark2", "sudo tc filter show dev enp1s0f0np0 ingress")

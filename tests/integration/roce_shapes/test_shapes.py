@@ -76,7 +76,8 @@ def test_a_second_cable_keeps_the_users_half_and_gets_the_other_set_up():
     cables.lay(["spark1:0-spark2:1", "spark1:1-spark2:0"])
     on(
         "spark1",
-        "sudo nmcli connection add type ethernet ifname enp1s0f1np1 ip4 192.168.7.1/30 mtu 9000 ipv6.method disabled",
+        "sudo nmcli connection add type ethernet ifname enp1s0f1np1 ip4 192.168.7.1/30 "
+        "mtu 9000 ipv6.method disabled",
     )
     on(
         "spark2",

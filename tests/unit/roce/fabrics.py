@@ -1,0 +1,136 @@
+"""Made-up fabrics, as facts and as the surveys that the role gathers."""
+
+import json
+from pathlib import Path
+
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce.mesh import NO_PLAN
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._reports import subjects
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import fabric, proof
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce.surveys import Surveyed
+from tests.unit.roce.recorded_spark import FUNCTIONS
+
+CASES = sorted(Path(__file__).with_name("cases").glob("*.json"))
+# Each end is a host's letter and its physical port.
+RING = ["a0-b1", "b0-c1", "c0-d1", "d0-a1"]
+NETDEVS = list(FUNCTIONS)
+P0, P1, P0_SECOND, P1_SECOND = NETDEVS
+SETTINGS = {
+    "state": "present",
+    "network": "10.222.0.0/16",
+    "offload": True,
+    "ports": {},
+    **dict.fromkeys(("management_netdev", "marker", "nccl_library", "verify_min_gbps")),
+    "undo_timeout": 120,
+    "verify_port": 18600,
+    "verify_timeout": 20,
+}
+
+
+def case(number=0):
+    return json.loads(CASES[number].read_text())
+
+
+def halves(cable, function):
+    return [(end[0], NETDEVS[2 * function + int(end[1])]) for end in cable.split("-")]
+
+
+def facts_for(cables, prefix=24):
+    """Tuned and addressed."""
+    hosts = sorted({end[0] for cable in cables for end in cable.split("-")})
+    facts = {host: {"management_netdev": "enP7s7", "ports": {}} for host in hosts}
+    for number, host in enumerate(hosts):
+        for index, (netdev, (device, pci)) in enumerate(FUNCTIONS.items()):
+            facts[host]["ports"][netdev] = {
+                **{"rdma_device": device, "pci": pci, "port": index % 2, "function": index // 2},
+                **{"state": "down", "mac": f"02:00:00:00:{number:02x}:{index + 1:02x}", "mtu": 1500},
+                **{"ipv4": None, "gid_index": None, "tc_offload": True, "steering_mode": "hmfs"},
+                "hairpin_queue_size": 8192,
+            }
+    for number, cable in enumerate(cables):
+        for function in (0, 1):
+            for place, (host, netdev) in enumerate(halves(cable, function)):
+                ipv4 = f"10.1.{2 * number + function}.{place + (prefix < 31)}/{prefix}"
+                facts[host]["ports"][netdev] |= {"state": "up", "mtu": 9000, "ipv4": ipv4, "gid_index": 3}
+    return facts
+
+
+def surveys_for(cables, *, addressed=False, **settings):
+    hosts = {}
+    for host, cx7 in (facts := facts_for(cables)).items():
+        for port in cx7["ports"].values():
+            if not addressed:
+                port |= {"ipv4": None, "gid_index": None, "mtu": 1500}
+            port |= {
+                "settled_gid_index": port["gid_index"],
+                "connectx": True,
+                "enabled": True,
+                "trust": "pcp",
+            }
+            port |= {"tc_offload_fixed": False, "hairpin_num_queues": 4, "speed_mbps": 200000}
+            port |= dict.fromkeys(("rx_out_of_buffer", "out_of_sequence", "packet_seq_err"), 0)
+        seen = {
+            **{"cx7": cx7, "probed": {}, "addresses": {}, "plan": NO_PLAN, "has_manager": True},
+            **{"claims": {netdev: [] for netdev in NETDEVS}, "networks": ["192.0.2.0/24"], "users": []},
+            **{
+                "ipv4": {"enP7s7": [f"192.0.2.{ord(host)}/24"]},
+                "hand_installed": False,
+                "nccl_patched": None,
+            },
+            **{"drift": [], "unusable": {}, "docker_drops_forwarding": False},
+        }
+        hosts[host] = Surveyed(SETTINGS | settings, seen)
+    for cable in cables:
+        ports = [*halves(cable, 0), *halves(cable, 1)]
+        for host, netdev in ports:
+            heard = [facts[far]["ports"][name]["mac"] for far, name in ports if (far, name) != (host, netdev)]
+            hosts[host].seen["probed"][netdev] = {"heard": heard, "flaps": 0}
+    return hosts
+
+
+def port_of(hosts, host, netdev):
+    return hosts[host].seen["cx7"]["ports"][netdev]
+
+
+def plan_run(hosts, **options):
+    return fabric.plan_run(
+        hosts, **{"missing": [], "marker_source": "", "tuned": {}, "check_mode": False} | options
+    )
+
+
+def applied(planned, hosts):
+    """The surveys of hosts that hold a plan."""
+    for name, wanted in planned["hosts"].items():
+        hosts[name].seen.update(plan=wanted["mesh"], addresses=wanted["addresses"])
+        for netdev, entry in wanted["mesh"]["ports"].items():
+            gid = {"gid_index": entry["gid_index"], "settled_gid_index": entry["gid_index"]}
+            port_of(hosts, name, netdev).update(ipv4=entry["ipv4"], mtu=9000, **gid)
+            hosts[name].seen["networks"].append(entry["ipv4"].rpartition(".")[0] + ".0/24")
+    return hosts
+
+
+def converged(cables, **settings):
+    return applied(plan_run(surveys_for(cables, **settings)), surveys_for(cables, **settings))
+
+
+def cut(hosts, cable):
+    for host, netdev in (*halves(cable, 0), *halves(cable, 1)):
+        port_of(hosts, host, netdev).update(state="down", ipv4=None, gid_index=None, settled_gid_index=None)
+        del hosts[host].seen["probed"][netdev]
+    return hosts
+
+
+def verified(hosts, results=None, counters=None):
+    """The report of a verify.yml in which all goes well, but for these paths' results and rules' counters."""
+    measured = {trial.name: {"latency_us": 8.4, "gbps": 213.05} for trial in proof.trials(hosts)} | (
+        results or {}
+    )
+    finished = {}
+    for name, host in hosts.items():
+        prefs = [rule[9] for rule in host.seen["plan"]["rules"]]
+        counted = {pref: (counters or {}).get(pref, {"packets": 500, "software": 0}) for pref in prefs}
+        finished[name] = {"counters": {pref: count for pref, count in counted.items() if count}}
+    return subjects.roce_proof(hosts, {}, {}, {"a": {"measured": measured}}, finished)
+
+
+def causes(report):
+    return [f"{problem['host']}: {problem['cause']}" for problem in report["problems"]]
