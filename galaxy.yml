@@ -8,7 +8,7 @@ authors:
 description: Turn a few unlike machines into one private compute fleet
 license:
   - Apache-2.0
-tags: [linux, networking, infrastructure, ray, tailscale]
+tags: [linux, networking, infrastructure, ray, tailscale, rdma]
 build_ignore:
   - .*
   - "*.tar.gz"

@@ -42,7 +42,7 @@ class RecordedSpark:
             "hairpin_num_queues": 4,
             "reloads": 0,
         }
-        self.cards = dict.fromkeys(ports, fresh | UNTUNED)
+        self.cards = {netdev: {**fresh, **UNTUNED} for netdev in ports}
         for number, netdev in enumerate(ports):
             self._lay_out(number, netdev)
 
