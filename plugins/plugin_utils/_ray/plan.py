@@ -37,6 +37,7 @@ def plan(
     """`hosts` are those in this run. Other members keep their place, unless `leaving` names them."""
     present = {name: host for name, host in hosts.items() if host.settings.state == "present"}
     existing = {
+        "leaving": [name for name in hosts if name not in present],
         "stopping": [name for name, host in hosts.items() if name not in present and host.seen["active"]],
         # Until it restarts, the cluster knows a renamed host, and so its work, by the old name.
         "known_as": {name: (host.seen["node"] or {}).get("name", name) for name, host in hosts.items()},

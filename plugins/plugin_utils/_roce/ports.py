@@ -138,9 +138,10 @@ def unfit_for_offload(port: Port) -> Iterator[HostProblem]:
         remedy = IN_SOFTWARE if facts.get("tc_offload_fixed") else f"{RUN_SITE} {IN_SOFTWARE}"
         yield port.problem(f"has hw-tc-offload {_shown(facts, 'tc_offload')}.", remedy)
     if facts.get("steering_mode") != "hmfs":
-        yield port.problem(
-            f"has the flow steering mode {_shown(facts, 'steering_mode')}, not hmfs.", RUN_SITE
+        remedy = (
+            RUN_SITE if facts.get("steering_mode") else f"Install devlink and a newer driver. {IN_SOFTWARE}"
         )
+        yield port.problem(f"has the flow steering mode {_shown(facts, 'steering_mode')}, not hmfs.", remedy)
     if facts.get("trust") not in (None, "pcp"):
         yield port.problem(f"trusts {facts['trust']}, and the card relays only under pcp.", RUN_SITE)
     if facts.get("eswitch_mode") not in (None, "legacy"):

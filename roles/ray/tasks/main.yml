@@ -7,7 +7,7 @@
 
 - name: Remove the nodes that are leaving
   ansible.builtin.include_tasks: absent.yml
-  when: __ray_plan.hosts | length < ansible_play_hosts | length
+  when: __ray_plan.leaving | length > 0
 
 - name: Converge
   when: __ray_plan.hosts | length > 0
