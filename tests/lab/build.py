@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tarfile
 
-from . import spark_image, vendor_repository
+from . import debian, spark_image, vendor_repository
 from .layout import CACHE, FLEET_PYTHON, MIRROR_URL, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
@@ -70,20 +70,7 @@ def install_tools():
 
 
 def build_image(folder):
-    root, debs = folder / "root", folder / "debs"
-    debs.mkdir()
-    # Its own mount namespace: an interrupted build leaves nothing mounted.
-    run(
-        *("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={INSTALLED}"),
-        f'--customize-hook=chroot "$1" apt-get install -y --download-only --no-install-recommends {MIRRORED}',
-        f'--customize-hook=mv "$1"/var/cache/apt/archives/*.deb {debs}',
-        *(folder.name, root),
-    )
-    for deb in debs.glob("*%*"):
-        deb.rename(debs / deb.name.replace("%", "_"))
-    write(debs / "Packages", run("apt-ftparchive", "packages", ".", cwd=debs))
-    write(root / "etc/apt/sources.list", f"deb [trusted=yes] {MIRROR_URL}/{folder.name}/debs ./\n")
-    write(root / "etc/machine-id", "")
+    debian.bootstrap(folder, folder.name, INSTALLED, MIRRORED)
 
 
 def build_tailscale(folder):

@@ -4,7 +4,8 @@ import lzma
 import shutil
 from pathlib import Path
 
-from .layout import LOGIN_USER, MIRROR_URL
+from . import debian
+from .layout import LOGIN_USER
 from .shell import run, write
 
 KERNEL = "linux-image-6.12-amd64"
@@ -34,22 +35,8 @@ exec /busybox switch_root /root /sbin/init
 
 
 def build(folder):
-    root, debs = folder / "root", folder / "debs"
-    debs.mkdir()
-    in_root = 'chroot "$1" sh -ec'
-    kernel_package = f"$(apt-cache depends {KERNEL} | grep -o linux-image-6.*+.*)"
-    run(
-        *("unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={INSTALLED}"),
-        f"--customize-hook={in_root} 'apt-get install -y --download-only --no-install-recommends {MIRRORED}'",
-        f'--customize-hook=mv "$1"/var/cache/apt/archives/*.deb {debs}',
-        f"--customize-hook={in_root} 'cd /srv; apt-get download {kernel_package}'",
-        *("bookworm", root),
-    )
-    for deb in debs.glob("*%*"):
-        deb.rename(debs / deb.name.replace("%", "_"))
-    write(debs / "Packages", run("apt-ftparchive", "packages", ".", cwd=debs))
-    write(root / "etc/apt/sources.list", f"deb [trusted=yes] {MIRROR_URL}/{folder.name}/debs ./\n")
-    write(root / "etc/machine-id", "")
+    download = f"cd /srv; apt-get download $(apt-cache depends {KERNEL} | grep -o linux-image-6.*+.*)"
+    root = debian.bootstrap(folder, "bookworm", INSTALLED, MIRRORED, download)
     _unpack_kernel(folder, root)
     run("chroot", root, "/usr/sbin/useradd", "--create-home", "--shell=/bin/bash", LOGIN_USER)
     run("chroot", root, "systemctl", "mask", *MASKED)

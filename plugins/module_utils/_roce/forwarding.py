@@ -49,7 +49,11 @@ def applied(
     steps = _steps(host, changes, wanted, possible)
     for step in steps:
         if step.old and not (isinstance(step.old, Rule) and step.old.is_dead):
-            guard.mesh_is_idle(f"{'replace' if step.new else 'remove'} the {step.old.name}")
+            doing = f"{'replace' if step.new else 'remove'} the {step.old.name}"
+            guard.mesh_is_idle(doing)
+            # The keeper knows of no other host's programs, so the rule itself is asked too.
+            if guard.enforced and isinstance(step.old, Rule) and rules.is_relaying(host, step.old):
+                raise Problem(f"Will not {doing}: it is relaying traffic.", "Let that work end first.")
     reported = len(changes.diffs)
     with contextlib.ExitStack() as undo:
         undo.callback(changes.diffs.__delitem__, slice(reported, None))

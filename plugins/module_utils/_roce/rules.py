@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,8 @@ from .._host.host import Host
 # The order in which plans give them.
 KEYS = ("src_mac", "dst_mac", "ip_proto", "dst_ip", "dst_port")
 NOT_SETTINGS = {"handle", "keys", "actions", "in_hw", "in_hw_count", "not_in_hw"}
+# A card reports its counters about once a second.
+COUNTER_DELAY_SECONDS = 2
 ETHERNET_FIELDS = {"dst": range(6), "src": range(6, 12), "type": range(12, 14)}
 
 
@@ -72,6 +75,15 @@ def ahead_of(host: Host, rule: Rule) -> list[Rule]:
         if other.pref < rule.pref
         and all(other.value(key) in (None, rule.value(key)) for key in ("src_mac", "dst_mac"))
     ]
+
+
+def is_relaying(host: Host, rule: Rule) -> bool:
+    if not (rule.packets and rule.value("redirect")):
+        return False
+    time.sleep(COUNTER_DELAY_SECONDS)
+    return any(
+        now.packets > rule.packets for now in at(host, rule.netdev, rule.hook, rule.pref) if now == rule
+    )
 
 
 def _show(host: Host, netdev: str, hook: str, asked: dict[str, Any]) -> list[Rule]:

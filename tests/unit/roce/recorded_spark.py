@@ -7,6 +7,7 @@ that public sources give for offloaded rules. How the card reacts follows those 
 import ipaddress
 import json
 import shutil
+import time
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import NOT_FOUND, Completed, Host
 
@@ -245,7 +246,8 @@ def _rows(rule):
         [(12, "8000000", "ffff")],
         [(0, mac[:8].lstrip("0"), "0"), (4, f"{mac[8:]}0000".lstrip("0"), "ffff")],
     )
-    stats = {"bytes": 124776062, "packets": 32001, "hw_bytes": 124776062, "hw_packets": 32001}
+    packets = 32001 + int(time.monotonic() * rule.get("frames_per_second", 0))
+    stats = {"bytes": 124776062, "packets": packets, "hw_bytes": 124776062, "hw_packets": packets}
     actions = [
         {
             "kind": "pedit",

@@ -231,6 +231,13 @@ def test_no_reload_and_no_repair_of_a_port_that_is_in_use(spark, stages, occupy)
     assert not spark.ran("sh")
 
 
+def test_the_keeper_replaces_no_rule_that_is_relaying(spark, stages):
+    stages(*ALL)
+    spark.rules[0] |= {"mac": "02:00:00:00:00:99", "frames_per_second": 1000}
+    assert "it is relaying traffic" in keeper.restore(spark.host)[0]
+    assert not spark.ran("filter", "delete")
+
+
 def test_a_relay_is_not_reloaded_under_other_hosts_traffic(stages):
     with pytest.raises(Problem, match="RDMA is in use by b's sglang"):
         stages("tune", busy=["b's sglang"])
