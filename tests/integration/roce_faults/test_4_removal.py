@@ -17,12 +17,12 @@ def test_nothing_is_removed_while_any_host_uses_rdma():
 
 def test_removal_takes_all_of_ours_and_leaves_a_foreign_rule_and_route():
     # The reboots took the first ones, so this rule is in a clsact that we made.
-    on("spark2", f"sudo tc filter add {FOREIGN_RULE}; sudo ip route add 198.51.100.0/24 via 10.77.0.1")
+    on("spark3", f"sudo tc filter add {FOREIGN_RULE} && sudo ip route add 198.51.100.0/24 via 10.77.0.1")
     on("spark4", "sudo systemctl start model")
     assert fleet.play("teardown").succeeded().changed == set(SPARKS)
-    assert "192.0.2.9" in on("spark2", "sudo tc filter show dev enp1s0f0np0 ingress")
-    assert on("spark2", "ip route show 198.51.100.0/24")
-    on("spark2", "sudo tc qdisc delete dev enp1s0f0np0 clsact")
+    assert "192.0.2.9" in on("spark3", "sudo tc filter show dev enp1s0f0np0 ingress")
+    assert on("spark3", "ip route show 198.51.100.0/24")
+    on("spark3", "sudo tc qdisc delete dev enp1s0f0np0 clsact")
     on("spark4", "systemctl is-active model && sudo rm /etc/systemd/system/model.service")
     on("spark4", "sudo systemctl stop model; sudo systemctl daemon-reload")
     for host in SPARKS:
