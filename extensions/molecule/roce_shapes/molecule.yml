@@ -3,4 +3,4 @@
 verifier:
   directory: ../../../tests/integration/roce_shapes
 scenario:
-  test_sequence: [verify, destroy]
+  test_sequence: [verify]

@@ -40,6 +40,7 @@ def plan_run(
             off = [name for name, host in present.items() if _has_ports_off(host)]
             if not (check_mode and off):
                 raise
+            refuse_any(_hand_installed(present))
             note = f"Ports of {', '.join(off)} are off, so check mode cannot find their cables."
             planned |= {"changed": True, "notes": [f"{note} A real run turns them on and sets them up."]}
     planned["hosts"] |= {name: None for name in hosts if name not in present}

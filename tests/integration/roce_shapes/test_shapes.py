@@ -1,11 +1,8 @@
 """Fabrics without relays. They need no ConnectX card, so roce_mesh_offload keeps its default."""
 
-import pytest
-
 from tests.integration.spark_steps import environment, leftovers, proven_paths, stored_plan, wait_until_ready
 from tests.integration.steps import Fleet, on, put, try_on
 from tests.lab import cables, sparks
-from tests.lab.layout import SPARKS
 from tests.lab.shell import wait_until
 
 fleet = Fleet("roce_shapes")
@@ -17,12 +14,6 @@ case "$CONNECTION_ID $2" in
     "netplan-enp1s0f0np0 down") iptables -F INPUT ;;
 esac
 """
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _guests():
-    yield
-    sparks.destroy(list(SPARKS))
 
 
 def play(playbook, hosts, *options, **variables):
@@ -49,10 +40,10 @@ def test_a_host_undoes_a_change_that_cuts_it_off():
     play("site", PAIR, **quick).failed("UNREACHABLE")
     wait_until(lambda: try_on("spark1", "true").status == 0, "spark1 to come back", 400)
     on("spark1", f"sudo rm {script}")
-    for host in PAIR:
-        wait_until(lambda host=host: try_on(host, "ls /var/lib/meshfleet/roce/*.json").status, "the undo")
-        assert "10.222." not in on(host, "ip address")
-        assert on(host, "ls /etc/netplan") == "00-lab.yaml"
+    # spark2 may have been reached again, and then rightly keeps its addresses.
+    wait_until(lambda: not on("spark1", "ls /var/lib/meshfleet/roce"), "the undo to end")
+    assert "10.222." not in on("spark1", "ip address")
+    assert on("spark1", "ls /etc/netplan") == "00-lab.yaml"
 
 
 def test_a_pair_with_one_cable():

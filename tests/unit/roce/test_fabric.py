@@ -187,6 +187,16 @@ def test_without_all_hosts_the_fabric_is_neither_replanned_nor_removed():
     assert "It may be relaying the work of d" in refusal(three(leaving), missing=["d"])
 
 
+def test_check_mode_says_that_it_cannot_see_the_cables_of_ports_that_are_off():
+    hosts = cut(surveys_for(RING), "a0-b1")
+    port_of(hosts, "a", P0).update(enabled=False)
+    planned = plan_run(hosts, check_mode=True)
+    assert planned["changed"]
+    assert "Ports of a are off" in planned["notes"][0]
+    hosts["c"].seen["hand_installed"] = True
+    assert "dsv41-mesh" in refusal(hosts, check_mode=True)
+
+
 def test_hosts_must_agree_on_the_mode():
     hosts = surveys_for(RING)
     hosts["c"].settings["offload"] = False
