@@ -54,6 +54,10 @@ def tcp_sockets(host: Host, state: str) -> list[TcpSocket]:
     return found
 
 
+def listening_ports(host: Host) -> set[int]:
+    return {listener.port for listener in tcp_sockets(host, LISTENING)}
+
+
 def _decode(text: str) -> str:
     """The kernel prints an address as 32-bit words in the machine's byte order."""
     words = (int(text[start : start + 8], 16) for start in range(0, len(text), 8))

@@ -79,7 +79,7 @@ def converge(host: Host, changes: Changes, layout: Layout, wanted: Configuration
 def listening_ports(host: Host, layout: Layout) -> set[str]:
     """Which of the stored node's two vital listeners are up."""
     ports = (layout.stored_node() or {}).get("ports", {})
-    open_ports = {socket.port for socket in network.tcp_sockets(host, network.LISTENING)}
+    open_ports = network.listening_ports(host)
     return {name for name in ("gcs", "node_manager") if ports.get(name) in open_ports}
 
 

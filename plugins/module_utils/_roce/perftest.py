@@ -21,8 +21,8 @@ COUNTER_SECONDS = 10
 def serve(host: Host, runs: list[Run], *, seconds: float) -> None:
     """Start the far end of each run. It has no authentication, so it admits one host and has no rights."""
     _check_installed(host, runs)
-    taken = {socket.port for socket in network.tcp_sockets(host, network.LISTENING)}
-    if clashes := sorted(taken & {run["tcp_port"] for run in runs}):
+    wanted = {run["tcp_port"] for run in runs}
+    if clashes := sorted(wanted & network.listening_ports(host)):
         raise Problem(f"TCP port {clashes[0]} is in use.", "Choose another range with roce_mesh_verify_port.")
     for run in runs:
         properties = {
@@ -45,9 +45,8 @@ def serve(host: Host, runs: list[Run], *, seconds: float) -> None:
             doing="start perftest",
             remedy="Read the host's log: journalctl -b",
         )
-    wanted = {run["tcp_port"] for run in runs}
     # One that does not come up shows as a run that failed.
-    wait_for(lambda: wanted <= {socket.port for socket in network.tcp_sockets(host, network.LISTENING)}, 60)
+    wait_for(lambda: wanted <= network.listening_ports(host), 60)
 
 
 def measure(host: Host, runs: list[Run], *, seconds: float) -> dict[str, dict[str, Any]]:

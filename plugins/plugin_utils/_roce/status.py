@@ -12,7 +12,7 @@ from .surveys import Surveyed
 
 Item = dict[str, Any]
 DROPS = ("rx_out_of_buffer", "out_of_sequence", "packet_seq_err")
-# More than the loss and the return of one reseated cable.
+# A loss and a return, within the few seconds that status watches.
 FLAPS = 2
 
 
