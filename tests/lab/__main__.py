@@ -5,7 +5,7 @@ run COMMAND...    run a command in a new lab, which ends with it
 shell             a shell in a new lab with every host booted
 
 Inside a lab:
-create, reboot, destroy [HOST...]    without names, the containers; spark1 to spark4 are virtual machines
+create, reboot, destroy [HOST...]    without names: head, laptop, server and outsider
 cable [CABLE...]                     replace the Sparks' cables, each like spark1:0-spark2:1 (default: a ring)
 """
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tarfile
 
-from . import debian, spark_image, vendor_repository
+from . import debian, slurm_image, spark_image, vendor_repository
 from .layout import CACHE, FLEET_PYTHON, MIRROR_URL, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
@@ -31,6 +31,7 @@ def build_all():
     for suite in SUITES:
         cached(suite, build_image, INSTALLED, MIRRORED)
     cached("spark", spark_image.build, (SOURCE / "spark_image.py").read_text())
+    cached("slurm", slurm_image.build, (SOURCE / "slurm_image.py").read_text())
     go_sources = sorted(path for path in (SOURCE / "tailscale").rglob("*") if path.is_file())
     go_sources = [path.read_text() for path in go_sources]
     cached("bin", build_tailscale, *go_sources)
@@ -59,6 +60,8 @@ def cached(name, builder, *inputs):
 def install_tools():
     if not shutil.which("go"):
         sys.exit("lab: Go is needed to build Tailscale and Headscale; see tests/lab/tailscale/go.mod")
+    if not shutil.which("micromamba"):
+        sys.exit("lab: micromamba is needed to give the Slurm site its Python 3.6")
     query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *TOOLS]
     if subprocess.run(query, capture_output=True, text=True).stdout.split() == ["installed"] * len(TOOLS):
         return

@@ -23,7 +23,7 @@ FLEET_PYTHON = "3.11"
 class Machine:
     name: str
     address: str
-    suite: str
+    image: str
 
 
 MACHINES = {
@@ -35,7 +35,17 @@ MACHINES = {
         Machine("outsider", "10.77.0.14", "bookworm"),
     )
 }
-SUITES = sorted({machine.suite for machine in MACHINES.values()})
+SUITES = sorted({machine.image for machine in MACHINES.values()})
+# A Slurm site with one shared /home, and no sudo.
+SITE = {
+    machine.name: machine
+    for machine in (
+        Machine("login", "10.77.0.31", "slurm"),
+        Machine("node1", "10.77.0.32", "slurm"),
+        Machine("node2", "10.77.0.33", "slurm"),
+    )
+}
+SITE_HOME = STATE / "site-home"
 HOSTS_FILE = f"127.0.0.1 localhost\n::1 localhost\n{GATEWAY} mirror.lab control.lab\n"
 
 

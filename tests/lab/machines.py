@@ -7,9 +7,10 @@ import subprocess
 from pathlib import Path
 
 from . import control
-from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, STATE
+from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, SITE, SITE_HOME, STATE
 from .shell import run, spawn, wait_until, write
 
+CONTAINERS = MACHINES | SITE
 # Notes where service users and the login user send packets. Root and apt have lower ids.
 WATCH = """
 table inet lab_watch {
@@ -45,7 +46,7 @@ def create(names):
     """Boot bare hosts, replacing any of the same name."""
     destroy(names)
     for name in names:
-        _lay_out(MACHINES[name])
+        _lay_out(CONTAINERS[name])
     _boot(names)
 
 
@@ -68,23 +69,27 @@ def _lay_out(machine):
     folder, root = STATE / machine.name, root_of(machine.name)
     for part in ("upper", "work", "root"):
         (folder / part).mkdir(parents=True)
-    layers = f"lowerdir={CACHE / machine.suite}/root,upperdir={folder}/upper,workdir={folder}/work"
+    layers = f"lowerdir={CACHE / machine.image}/root,upperdir={folder}/upper,workdir={folder}/work"
     run("mount", "-t", "overlay", "overlay", "-o", layers, root)
     write(root / "etc/hostname", f"{machine.name}\n")
-    write(root / "etc/hosts", f"{HOSTS_FILE}127.0.1.1 {machine.name}\n")
+    known = "".join(f"{host.address} {name}\n" for name, host in SITE.items())
+    write(root / "etc/hosts", HOSTS_FILE + (known if machine.name in SITE else f"127.0.1.1 {machine.name}\n"))
     write(root / "etc/resolv.conf", f"nameserver {GATEWAY}\n")
     # The lab has no DNS, and apt would wait for it.
     write(root / "etc/apt/apt.conf.d/lab", 'Acquire::EnableSrvRecords "false";\n')
-    write(root / "etc/sudoers.d/lab", f"{LOGIN_USER} ALL=(ALL) NOPASSWD: ALL\n", 0o440)
+    if machine.name not in SITE:
+        write(root / "etc/sudoers.d/lab", f"{LOGIN_USER} ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     write(root / "etc/ssl/certs/lab.pem", control.CERTIFICATE.read_text())
     write(root / "etc/ssh/lab_keys", (STATE / "id.pub").read_text())
     write(root / "etc/ssh/sshd_config.d/lab.conf", "AuthorizedKeysFile /etc/ssh/lab_keys\n")
     run("chroot", root, "/usr/sbin/useradd", "--create-home", "--shell=/bin/bash", LOGIN_USER)
+    if machine.name in SITE and not SITE_HOME.exists():
+        run("cp", "--archive", root / "home", SITE_HOME)
 
 
 def _boot(names):
     for name in names:
-        _plug_in(MACHINES[name])
+        _plug_in(CONTAINERS[name])
         cgroup = Path("/sys/fs/cgroup", CGROUP, name)
         cgroup.mkdir(parents=True, exist_ok=True)
         container = spawn(
@@ -94,6 +99,7 @@ def _boot(names):
             *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--console=pipe"),
             *("--resolv-conf=off", "--link-journal=no", "--capability=CAP_NET_ADMIN"),
             *(f"--machine={name}", f"--directory={root_of(name)}"),
+            *([f"--bind={SITE_HOME}:/home"] if name in SITE else []),
             f"--network-namespace-path=/run/netns/{name}",
         )
         write(STATE / name / "pid", str(container.pid))

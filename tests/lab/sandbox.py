@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from . import control
-from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, REPOSITORY, SPARKS, STATE
+from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, REPOSITORY, SITE, SPARKS, STATE
 from .shell import run, spawn, write
 
 LOCK = Path("/run/lock/meshfleet-lab")
@@ -74,7 +74,7 @@ def init(command):
 def isolate():
     run("mount", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-t", "cgroup2", "none", "/sys/fs/cgroup")
-    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SPARKS).items())
+    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SITE | SPARKS).items())
     write(STATE / "hosts", HOSTS_FILE + hosts)
     run("mount", "--bind", STATE / "hosts", "/etc/hosts")
     # Hosts route everything here, so that a test can see their stray packets. None goes further.

@@ -5,8 +5,10 @@
   tasks:
     - name: Call the lab
       ansible.builtin.command:
-        argv: "{{ [ansible_playbook_python, '-m', 'tests.lab', 'create'] + groups.roce_ring | default([]) }}"
+        argv: "{{ [ansible_playbook_python, '-m', 'tests.lab', 'create'] + named_hosts }}"
         chdir: "{{ playbook_dir }}/../../.."
+      vars:
+        named_hosts: "{{ groups.roce_ring | default([]) + groups.lab_site | default([]) }}"
       changed_when: true
 
     - name: Cable the virtual Sparks
