@@ -14,7 +14,7 @@ export PYTHONWARNINGS ?= ignore:DSA is deprecated
 .PHONY: up down setup lint test-unit test drills lab lab-build
 
 up: setup
-	"$(BIN)/ansible-playbook" -i inventories/local site.yml
+	"$(BIN)/ansible-playbook" -i inventories/local site.yml playbooks/batch.yml
 
 down: setup
 	"$(BIN)/ansible-playbook" -i inventories/local playbooks/teardown.yml

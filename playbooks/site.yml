@@ -9,7 +9,7 @@
   tasks:
     - name: Check the groups' names
       meshfleet.compute.check_groups:
-        known: [tailnet, roce_ring, ray_head, ray_workers]
+        known: [tailnet, roce_ring, ray_head, ray_workers, batch]
       run_once: true
 
 - name: Check the Tailscale inventory

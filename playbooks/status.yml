@@ -37,13 +37,26 @@
         name: meshfleet.compute.ray
         tasks_from: status
 
+- name: Batch jobs
+  hosts: "{{ ['batch'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [batch]
+  vars:
+    ansible_ssh_pipelining: true
+    ansible_become: false
+  tasks:
+    - name: Get the status
+      ansible.builtin.import_role:
+        name: meshfleet.compute.batch
+        tasks_from: status
+
 - name: Status
-  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
+  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'batch'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
   tags: [always]
   tasks:
     - name: Print and save the report
       meshfleet.compute.show_reports:
-        reports: [tailscale_report, roce_mesh_report, ray_report]
+        reports: [tailscale_report, roce_mesh_report, ray_report, batch_report]
         save_as: status.json
       run_once: true

@@ -5,3 +5,6 @@ ray_head:
     localhost:
       ansible_connection: local
       ansible_python_interpreter: "{{ ansible_playbook_python }}"
+batch:
+  hosts:
+    localhost:

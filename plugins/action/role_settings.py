@@ -15,7 +15,9 @@ from ..plugin_utils._roce import settings as roce_settings
 
 
 class ActionModule(ControllerAction):
-    SPEC: ClassVar[Values] = {"role": {**REQUIRED_TEXT, "choices": ["ray", "roce_mesh", "tailscale"]}}
+    SPEC: ClassVar[Values] = {
+        "role": {**REQUIRED_TEXT, "choices": ["batch", "ray", "roce_mesh", "tailscale"]}
+    }
 
     def perform(self, arguments: Values) -> Values:
         role, host = arguments["role"], self.variables["inventory_hostname"]
@@ -38,7 +40,7 @@ class ActionModule(ControllerAction):
             values = ray_settings.check(host, values, controller_python="{}.{}".format(*sys.version_info))
         elif role == "roce_mesh":
             roce_settings.check(host, values)
-        elif values["state"] == "present":
+        elif role == "tailscale" and values["state"] == "present":
             try:
                 desired.parse(values)
                 repository.checked_url(values["repository"])

@@ -9,15 +9,16 @@ from ..plugin_utils._reports import subjects
 
 class ActionModule(ControllerAction):
     SPEC: ClassVar[Values] = {
-        "subject": {**REQUIRED_TEXT, "choices": ["compute", "tailscale", "ray", "ray_proof"]},
+        "subject": {**REQUIRED_TEXT, "choices": ["batch", "compute", "tailscale", "ray", "ray_proof"]},
         "found": REQUIRED_TEXT,
         "settings": {"type": "dict", "default": {}},
     }
 
     def perform(self, arguments: Values) -> Values:
         subject, found, settings = arguments["subject"], arguments["found"], arguments["settings"]
-        if subject == "compute":
-            return {"report": subjects.compute(self.of_each_host(found))}
+        if subject in ("batch", "compute"):
+            build_from_hosts = subjects.batch if subject == "batch" else subjects.compute
+            return {"report": build_from_hosts(self.of_each_host(found))}
         if subject == "tailscale":
             now, days = datetime.now(timezone.utc), settings["expiry_warning_days"]
             return {"report": subjects.tailscale(self.of_each_host(found), now=now, warning_days=days)}

@@ -28,7 +28,9 @@ def observe(spec: Spec, look: Callable[[Host, Values], Values]) -> None:
     _reply(module, lambda: look(Host(), dict(module.params)), [])
 
 
-def converge(spec: Spec, apply: Callable[[Host, Changes, Values], Values], **rules: Any) -> None:
+def converge(
+    spec: Spec, apply: Callable[[Host, Changes, Values], Values], umask: int = 0o022, **rules: Any
+) -> None:
     """Run a module that changes the host. With a `home` option, its ledger is kept there."""
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True, **rules)
     diffs: list[dict[str, str]] = []
@@ -38,8 +40,8 @@ def converge(spec: Spec, apply: Callable[[Host, Changes, Values], Values], **rul
         changes.diffs = diffs
         return apply(Host(), changes, dict(module.params))
 
-    # Under a stricter mask, the service user could not read what root installs.
-    os.umask(0o022)
+    # Under a stricter mask than the default, the service user could not read what root installs.
+    os.umask(umask)
     _reply(module, work, diffs)
 
 

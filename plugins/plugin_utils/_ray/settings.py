@@ -8,12 +8,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from .._problems import HostProblem, refuse_any
+from .._sizes import parse_size
 
 DEFAULT_PYTHON = "3.12"
 # Token authentication came with 2.52; the last known remote code execution was fixed in 2.56.
 OLDEST_RAY = (2, 56)
 LABEL_VALUE = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
-SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?)(b?))?", re.IGNORECASE)
 # Overriding these would open the cluster, or split it.
 RESERVED_VARIABLES = ("RAY_AUTH_", "RAY_ADDRESS", "ROCR_VISIBLE_DEVICES")
 
@@ -61,21 +61,11 @@ def check(host: str, values: dict[str, Any], *, controller_python: str) -> dict[
         faults.append((f"meshfleet_home is {values['home']!r}.", "Give a path that starts with / or ~."))
     for name in ("memory", "object_store_memory"):
         if values[name] is not None:
-            given, values[name] = values[name], _bytes(values[name])
+            given, values[name] = values[name], parse_size(values[name])
             if values[name] is None:
                 faults.append((f"ray_{name} is {given!r}, which is no size.", "Write it as 512MiB or 8GiB."))
     refuse_any(HostProblem(host, *fault) for fault in faults)
     return values
-
-
-def _bytes(size: object) -> int | None:
-    found = SIZE.fullmatch(str(size).strip())
-    if not found:
-        return None
-    number, prefix, binary, suffix = found.groups()
-    # 8G is binary, as in systemd and Docker; 8GB is decimal.
-    base = 1000 if suffix and not binary else 1024
-    return int(float(number) * base ** (" kmgt".index(prefix.lower()) if prefix else 0))
 
 
 def _not_text(name: str, value: object) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
 
+from .._batch import report as batch_jobs
 from .._problems import HostProblem
 from .._roce import proof as roce_trials
 from .._roce import status as roce_status
@@ -110,6 +111,24 @@ def roce_proof(
     # Where perftest could not run, its failures say nothing of cables.
     found = [*_roce_silence(silent), *(unable or faults), *problems]
     return _report("roce_proof", items, list(dict.fromkeys(found)), notes=notes)
+
+
+def batch(results: Mapping[str, Result]) -> Report:
+    items, problems, skipped = [], [], []
+    for host, result in results.items():
+        if "refusal" in result:
+            problems.append(
+                HostProblem(host, f"Its jobs cannot be read: {result['refusal']}", "Correct that.")
+            )
+        elif "jobs" not in result:
+            problems.append(_no_answer(host, result))
+        for job in result.get("jobs", []):
+            items.append({"host": host, "state": batch_jobs.state(job), **job})
+            problems += batch_jobs.problems(host, job)
+        skipped += [
+            {"host": host, "name": name, "reason": why} for name, why in result.get("unfit", {}).items()
+        ]
+    return _report("batch", items, problems, skipped=skipped)
 
 
 def _roce_silence(silent: Mapping[str, Result]) -> list[HostProblem]:

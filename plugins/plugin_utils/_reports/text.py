@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .._batch import report as batch_jobs
 from .._problems import HostProblem
 from .._roce.status import DROPS
 
@@ -110,6 +111,10 @@ def _field(name: str) -> Callable[[Item], Any]:
     return lambda item: item[name]
 
 
+def _count(name: str) -> Callable[[Item], Any]:
+    return lambda item: item.get(name) and f"{item[name]:,}"
+
+
 SUBJECTS: dict[str, tuple[str, dict[str, Callable[[Item], Any]], Callable[[Item], list[str]]]] = {
     "compute": (
         "Hardware",
@@ -168,6 +173,18 @@ SUBJECTS: dict[str, tuple[str, dict[str, Callable[[Item], Any]], Callable[[Item]
             "MEMORY": _free_of_total("memory_bytes", _gibibytes),
         },
         _how_to_use,
+    ),
+    "batch": (
+        "Batch jobs",
+        {
+            "HOST": _field("host"),
+            "JOB": _field("name"),
+            "SCHEDULER": _field("scheduler"),
+            "STATE": _field("state"),
+            **{name.upper(): _count(name) for name in ("nodes", "points", *batch_jobs.COUNTS)},
+            "FOLDER": _field("directory"),
+        },
+        batch_jobs.footer,
     ),
     "ray_proof": (
         "Ray at work",

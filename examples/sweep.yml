@@ -1,0 +1,18 @@
+---
+# ansible-playbook -i INVENTORY playbooks/batch.yml -e @examples/sweep.yml -e scheduler=ray
+batch_jobs:
+  - name: fit
+    directory: ~/runs/fit-{{ scheduler | default('local') }}
+    files: [examples/fit.py]
+    config:
+      path: examples/fit.json
+      set: {data.noise: "{noise}"}
+    command: [python3, fit.py, --config, fit.json, --rate, "{rate}", --seed, "{seed}"]
+    sweep:
+      rate: {start: 0.1, stop: 0.4, step: 0.1}
+      noise: [0.01, 0.5]
+      trial: {stop: 2}
+    setup: "{{ setup | default([]) }}"
+    scheduler: "{{ scheduler | default('local') }}"
+    state: finished
+    fetch: true

@@ -1,0 +1,22 @@
+---
+# Stage the jobs in batch_jobs, and submit, await or cancel those that ask for it.
+
+- name: Check the inventory's groups
+  hosts: "{{ 'all' if groups.all else 'localhost' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Check the group's name
+      meshfleet.compute.check_groups:
+        known: [batch]
+      run_once: true
+
+- name: Batch jobs
+  hosts: "{{ ['batch'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  vars:
+    ansible_ssh_pipelining: true
+    # Jobs run as the login user, whatever the inventory asks for other roles.
+    ansible_become: false
+  roles:
+    - role: meshfleet.compute.batch

@@ -1,0 +1,108 @@
+"""Where a run folder keeps things."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .._host import stored
+from .._host.problem import Problem
+from .job import SINGLE, START_TIMES, Job
+from .locks import Lock, Locks
+from .point_folder import PointFolder
+from .recipe import PARAMETERS
+
+VERSION = 1
+OWN = ".meshfleet"
+MANIFEST, SUBMIT_SCRIPT, TASK_FILE = "manifest.json", "submit.sh", "TaskFile"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @cached_property
+    def own(self) -> Path:
+        """It marks the folder as ours, and is private since the job's environment may hold secrets."""
+        return self.path / OWN
+
+    @cached_property
+    def locks(self) -> Locks:
+        return Locks(self.own / "locks")
+
+    @property
+    def job_file(self) -> Path:
+        return self.own / "job.json"
+
+    @property
+    def driver(self) -> Path:
+        return self.own / "driver.pyz"
+
+    @property
+    def driver_script(self) -> Path:
+        """Starts the driver on a Python that will do."""
+        return self.own / "driver.sh"
+
+    @property
+    def inputs(self) -> Path:
+        return self.own / "inputs"
+
+    @property
+    def adopted(self) -> Path:
+        return self.own / "adopted"
+
+    def exclusively(self) -> contextlib.AbstractContextManager[Lock | None]:
+        """Staging, submitting and cancelling take turns."""
+        return self.locks.holding("the job", wait=True)
+
+    def stored_job(self) -> Job | None:
+        values = load(self.job_file)
+        return Job(**values) if values else None
+
+    def staged_job(self) -> Job:
+        if job := self.stored_job():
+            return job
+        raise Problem(f"{self.path} holds no job that was staged to the end.", "Run batch.yml.")
+
+    def points(self, job: Job) -> Path:
+        return self.path / "engine" if job.layout == START_TIMES else self.path
+
+    def point(self, job: Job, name: str) -> PointFolder:
+        return PointFolder(self.path if job.layout == SINGLE else self.points(job) / name, name, self.locks)
+
+
+def staged_names(job: Job) -> set[str]:
+    """What staging puts in a point's folder."""
+    return {PARAMETERS, *job.generated, *job.input_names, *job.links, *top_names(job)}
+
+
+def top_names(job: Job) -> set[str]:
+    """What a point shares its folder with, if that is the run folder."""
+    return {OWN, MANIFEST, SUBMIT_SCRIPT} if job.layout == SINGLE else set()
+
+
+def load(path: Path) -> dict[str, Any]:
+    return stored.load(path, version=VERSION)
+
+
+def save(path: Path, document: dict[str, Any]) -> None:
+    replace(path, dump(document).encode())
+
+
+def dump(document: dict[str, Any]) -> str:
+    return stored.dump(document, version=VERSION)
+
+
+def replace(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Unlike our system files, these follow the user's umask and the folder's group and ACL."""
+    scratch = path.with_name(f"{OWN}-new")
+    scratch.unlink(missing_ok=True)
+    with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    scratch.replace(path)

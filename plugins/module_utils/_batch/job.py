@@ -1,0 +1,74 @@
+"""The one job model. Readers on the controller make it, a run folder stores it, and schedulers run it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+# Text and placeholders' names in turn, text first and last.
+Template = list[str]
+
+# Where a job's points go: a folder each, ringdown's engine/<start time>, or the run folder itself.
+NAMED, START_TIMES, SINGLE = "named", "start_times", "single"
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    directory: str
+    command: list[Template]
+    scheduler: str = "local"
+    layout: str = NAMED
+    # Each has `names`, then `rows` of JSON literals, or a range's `first`, `step` and `count`.
+    axes: list[dict[str, Any]] = field(default_factory=list)
+    seed: int = 0
+    env: dict[str, Template] = field(default_factory=dict)
+    setup: list[str] = field(default_factory=list)
+    # Files that each point gets its own copy of, by name. See recipe.py.
+    generated: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Files at the top of the run folder, by name.
+    extras: dict[str, str] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)
+    # What must exist before submission, besides the command: paths on the host, and programs.
+    needs: list[str] = field(default_factory=list)
+    programs: list[str] = field(default_factory=list)
+    keep_partial: bool = False
+    cpus: int = 1
+    gpus: int = 0
+    memory_bytes: int = 0
+    # Only a sized job knows its nodes.
+    nodes: int | None = None
+    parallel: int | None = None
+    sbatch_options: list[str] = field(default_factory=list)
+    max_queued: int | None = None
+    # The commands that start a Python of 3.9 or later, and a Ray driver.
+    python: list[str] = field(default_factory=list)
+    ray_launchers: list[str] = field(default_factory=list)
+    # Set on the host: the stored set of input files, and the names at its top.
+    inputs: str = ""
+    input_names: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return math.prod(len(axis["rows"]) if "rows" in axis else axis["count"] for axis in self.axes)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A job, and what this run of the playbook wants done with it."""
+
+    job: Job
+    state: str = "staged"
+    retry_failed: bool = False
+    on_change: str = "refuse"
+    adopt: bool = False
+    # Input files by name: checksums of those that the controller sends, and paths of those on the host.
+    sent: dict[str, dict[str, Any]] = field(default_factory=dict)
+    copied: dict[str, str] = field(default_factory=dict)
+    # For the manifest.
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> Request:
+        return cls(**{**values, "job": Job(**values["job"])})

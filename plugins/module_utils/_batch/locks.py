@@ -1,0 +1,76 @@
+"""Named locks, as bytes of one file.
+
+They are open-file-description locks: shared file systems honour them across hosts, a child process keeps one
+alive, the kernel drops it with its last holder, and a look does not take it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import hashlib
+import os
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._host.problem import Problem
+
+# struct flock: type, whence, start, length, pid.
+FLOCK = struct.Struct("hhqqi4x")
+
+
+@dataclass(frozen=True)
+class Lock:
+    descriptor: int
+
+    def release(self) -> None:
+        """Also from any child that has inherited it."""
+        fcntl.fcntl(self.descriptor, fcntl.F_OFD_SETLK, FLOCK.pack(fcntl.F_UNLCK, os.SEEK_SET, 0, 0, 0))
+        os.close(self.descriptor)
+
+    def leave_to_child(self) -> None:
+        os.close(self.descriptor)
+
+
+@dataclass(frozen=True)
+class Locks:
+    file: Path
+
+    def take(self, name: str, *, wait: bool = False) -> Lock | None:
+        descriptor = os.open(self.file, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW if wait else fcntl.F_OFD_SETLK, _byte(name))
+        except OSError as error:
+            os.close(descriptor)
+            if error.errno in (errno.EAGAIN, errno.EACCES):
+                return None
+            raise Problem(
+                f"{self.file} cannot be locked, so a point could run twice: {error.strerror}.",
+                "Put the job's directory on a file system with POSIX locks (Lustre: mounted with flock).",
+            ) from None
+        return Lock(descriptor)
+
+    @contextlib.contextmanager
+    def holding(self, name: str, *, wait: bool = False) -> Iterator[Lock | None]:
+        lock = self.take(name, wait=wait)
+        try:
+            yield lock
+        finally:
+            if lock:
+                lock.release()
+
+    def is_held(self, name: str) -> bool:
+        try:
+            with self.file.open("rb") as file:
+                answer = fcntl.fcntl(file, fcntl.F_OFD_GETLK, _byte(name))
+        except FileNotFoundError:
+            return False
+        return bool(FLOCK.unpack(answer)[0] != fcntl.F_UNLCK)
+
+
+def _byte(name: str) -> bytes:
+    offset = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7], "big")
+    return FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset, 1, 0)

@@ -1,0 +1,97 @@
+"""How far a job is, from its points' folders."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from typing import Any
+
+from .folder import RunFolder
+from .job import Job
+from .point_folder import DONE, FAILED, INTERRUPTED, LOG, RUNNING, WAITING, PointFolder, last_lines
+from .points import expand
+from .submissions import ON_SLURM, Queue, every
+
+MOST_FAILURES = 1000
+# Shorter values of `env` are not secrets, and hiding them would garble the log.
+SHORTEST_SECRET = 8
+
+
+class Progress:
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, self.job = folder, folder.stored_job()
+        # A result stays done, so a wait looks at each only once.
+        self._open = [point.name for point in expand(self.job)] if self.job else []
+
+    def look(self) -> dict[str, Any]:
+        if not self.job:
+            return {"directory": str(self._folder.path), "staged": False, "active": False}
+        # Before the points: one that ends between the two looks must not seem abandoned.
+        job, queue = self.job, Queue(self._folder)
+        counts: Counter[str] = Counter()
+        failures, still_open, queued = list[dict[str, Any]](), [], 0
+        for name in self._open:
+            point = self._folder.point(job, name)
+            state = point.state()
+            if state == DONE:
+                continue
+            still_open.append(name)
+            if (state == RUNNING and not point.start().host) or (state != RUNNING and queue.holds(point)):
+                state, queued = WAITING, queued + 1
+            counts[state] += 1
+            if state in (FAILED, INTERRUPTED) and len(failures) < MOST_FAILURES:
+                failures.append(_failure(job, point, state))
+        self._open = still_open
+        return {
+            "directory": str(self._folder.path),
+            "staged": True,
+            "points": job.size,
+            DONE: job.size - len(still_open),
+            **{state: counts[state] for state in (FAILED, INTERRUPTED, RUNNING, WAITING)},
+            "queued": queued,
+            "active": bool(queued or counts[RUNNING]),
+            "failures": failures,
+            **self._last_words(job, still_open),
+        }
+
+    def _last_words(self, job: Job, still_open: list[str]) -> dict[str, Any]:
+        """Whether the latest submission left points behind, and what its scheduler said."""
+        for submission in list(every(self._folder))[-1:]:
+            if not submission.has("cancelled") and not set(still_open).isdisjoint(submission.points()):
+                problem = submission.problem()
+                said = str(problem).splitlines() if problem else last_lines(submission.log)
+                return {"was_submitted": True, "scheduler_said": _hide_secrets(job, said)}
+        return {"was_submitted": False, "scheduler_said": []}
+
+
+def watch(folders: list[RunFolder], seconds: float) -> list[dict[str, Any]]:
+    """The jobs' states, once none is active or time is up."""
+    jobs, began = [Progress(folder) for folder in folders], time.monotonic()
+    # Sites ask users not to call squeue in a tight loop.
+    pause = max(1, seconds / 5) if any(one.job and one.job.scheduler in ON_SLURM for one in jobs) else 0.1
+    while True:
+        before = time.monotonic()
+        found = [one.look() for one in jobs]
+        now = time.monotonic()
+        if now - began >= seconds or not any(state["active"] for state in found):
+            return found
+        time.sleep(min(began + seconds - now, max(pause, 10 * (now - before))))
+
+
+def _failure(job: Job, point: PointFolder, state: str) -> dict[str, Any]:
+    return {
+        "point": point.name,
+        "state": state,
+        "exit_code": point.exit_code(),
+        "host": point.start().host,
+        "log": str(point.path / LOG),
+        "last_lines": _hide_secrets(job, last_lines(point.path / LOG)),
+    }
+
+
+def _hide_secrets(job: Job, lines: list[str]) -> list[str]:
+    for name, template in job.env.items():
+        for text in (line for part in template[::2] for line in part.splitlines()):
+            if len(text) >= SHORTEST_SECRET:
+                lines = [line.replace(text, f"${name}") for line in lines]
+    return lines

@@ -1,0 +1,148 @@
+"""Each handing of points to a scheduler, and which points those that are still alive will run."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timezone
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .._host.host import read_text
+from .._host.problem import Problem
+from . import folder as files
+from . import shell, slurm_site
+from .folder import RunFolder
+from .job import Job
+from .point_folder import DONE, FAILED, PointFolder
+from .points import Point
+from .recipe import Recipe
+
+ON_SLURM = ("slurm", "disbatch")
+
+
+@dataclass(frozen=True)
+class Submission:
+    folder: RunFolder
+    # Never used twice, unlike a scheduler's ids. It is also the name of the lock that our driver holds.
+    token: str
+
+    @classmethod
+    def create(cls, folder: RunFolder, job: Job, names: list[str], *, retry_failed: bool) -> Submission:
+        new = cls(folder, f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}")
+        new.path.mkdir(parents=True)
+        new.write_points(names)
+        example = folder.point(job, names[0]).record()["values"]
+        # Its own copy of the job, so that a later staging does not change what is queued.
+        kept = asdict(replace(job, axes=[], extras={}))
+        files.save(
+            new.path / "submission.json", {"job": kept, "retry_failed": retry_failed, "example": example}
+        )
+        return new
+
+    @property
+    def path(self) -> Path:
+        return self.folder.own / "submissions" / self.token
+
+    @property
+    def log(self) -> Path:
+        return self.path / "scheduler.log"
+
+    @cached_property
+    def job(self) -> Job:
+        return Job(**self._stored["job"])
+
+    @property
+    def retry_failed(self) -> bool:
+        return bool(self._stored["retry_failed"])
+
+    @property
+    def example(self) -> Recipe:
+        """One of its points, to try the job's setup and command with."""
+        return Recipe(self.job, Point("example", self._stored["example"]))
+
+    @cached_property
+    def slurm(self) -> slurm_site.Slurm:
+        return slurm_site.Slurm(shell.environment(self.example), self.job.sbatch_options)
+
+    def points(self, part: str = "all") -> list[str]:
+        return (self.path / f"points-{part}").read_text(encoding="utf-8").split()
+
+    def write_points(self, names: list[str], part: str = "all") -> None:
+        files.replace(self.path / f"points-{part}", "".join(f"{name}\n" for name in names).encode())
+
+    def slurm_name(self, part: str = "all") -> str:
+        return f"{self.job.name}.{self.token}.{part}"
+
+    def queued(self) -> list[slurm_site.Task]:
+        if self.job.scheduler not in ON_SLURM:
+            return []
+        return [task for task in self.slurm.tasks() if task.name.startswith(self.slurm_name(""))]
+
+    def has(self, mark: str) -> bool:
+        return (self.path / mark).exists()
+
+    def mark(self, mark: str) -> None:
+        (self.path / mark).touch()
+
+    def problem(self) -> Problem | None:
+        found = files.load(self.path / "problem.json")
+        return Problem(**found) if found else None
+
+    def fail(self, problem: Problem) -> None:
+        files.save(self.path / "problem.json", problem.as_dict())
+
+    def warn(self, text: str) -> None:
+        with (self.path / "warnings").open("a", encoding="utf-8") as file:
+            file.write(" ".join(text.split()) + "\n")
+
+    def warnings(self) -> list[str]:
+        return read_text(self.path / "warnings").splitlines()
+
+    @cached_property
+    def _stored(self) -> dict[str, Any]:
+        return files.load(self.path / "submission.json")
+
+
+def every(folder: RunFolder) -> Iterator[Submission]:
+    """Oldest first."""
+    for file in sorted(folder.own.glob("submissions/*/submission.json")):
+        yield Submission(folder, file.parent.name)
+
+
+def is_due(state: str, point: PointFolder, token: str, *, retry_failed: bool) -> bool:
+    """Whether a submission that holds the point's lock should run it."""
+    return state != DONE and (state != FAILED or (retry_failed and point.start().submission != token))
+
+
+class Queue:
+    """The submissions that are alive at one moment."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.alive: list[Submission] = []
+        self.over: list[Submission] = []
+        self._tokens: dict[str, str] = {}
+        for submission in every(folder):
+            if submission.has("ended"):
+                continue
+            # The lock first: it is held until Slurm has every point.
+            names = submission.points() if folder.locks.is_held(submission.token) else _in_slurm(submission)
+            (self.alive if names else self.over).append(submission)
+            self._tokens.update(dict.fromkeys(names, submission.token))
+
+    def holds(self, point: PointFolder) -> bool:
+        """Whether one of them has yet to start this point."""
+        return point.name in self._tokens and point.start().submission != self._tokens[point.name]
+
+
+def _in_slurm(submission: Submission) -> list[str]:
+    indexes: dict[str, list[int | None]] = {}
+    for task in submission.queued():
+        indexes.setdefault(task.name.rpartition(".")[2], []).append(task.index)
+    names = []
+    for part, found in indexes.items():
+        points = submission.points(part)
+        names += points if None in found else [points[index] for index in found if index is not None]
+    return names

@@ -1,0 +1,141 @@
+"""What staging would do to each point of a run folder. It writes nothing."""
+
+from __future__ import annotations
+
+import functools
+import os
+from dataclasses import dataclass, field
+from enum import Enum
+
+from .._host.problem import Problem
+from . import adoption, submissions
+from .folder import OWN, RunFolder, staged_names
+from .inputs import InputSet
+from .job import SINGLE, START_TIMES, Request
+from .point_folder import ATTEMPT, DONE, PREFIX, RUNNING, STARTED, PointFolder
+from .points import ONLY_POINT, digest, expand
+from .recipe import Recipe
+
+
+class Step(Enum):
+    REWRITE = "files rewritten"
+    RESTART = "changed, earlier output set aside"
+    KEEP = "result kept"
+
+
+@dataclass
+class Plan:
+    new: int = 0
+    existing: set[str] = field(default_factory=set)
+    steps: dict[str, Step] = field(default_factory=dict)
+    # Whether the old tool's files have yet to be put aside.
+    adopts: bool = False
+
+
+def stamp(recipe: Recipe, files: dict[str, str]) -> str:
+    """Unlike the fingerprint, it changes with any byte that a point's folder is given."""
+    return digest([files, recipe.job.inputs])
+
+
+def survey(folder: RunFolder, request: Request, inputs: InputSet) -> Plan:
+    job, points = request.job, folder.points(request.job)
+    plan = Plan(adopts=_check_ownership(folder, request))
+    if job.layout == SINGLE:
+        plan.existing = {ONLY_POINT} if folder.own.is_dir() else set()
+    elif points.is_dir():
+        plan.existing = set(os.listdir(points)) - {OWN}  # noqa: PTH208 (there may be a million)
+    if not plan.existing:
+        plan.new = job.size
+        return plan
+    judge = _Judge(folder, request, inputs, adopting=plan.adopts or folder.adopted.is_dir())
+    for point in expand(job):
+        if point.name not in plan.existing:
+            plan.new += 1
+        elif step := judge.step(Recipe(job, point), folder.point(job, point.name)):
+            plan.steps[point.name] = step
+    judge.refuse_any()
+    return plan
+
+
+def _check_ownership(folder: RunFolder, request: Request) -> bool:
+    job, path = request.job, folder.path
+    remedy = "Give the job a new or empty `directory`."
+    if os.path.lexists(path) and not path.is_dir():
+        raise Problem(f"{path} is not a folder.", remedy)
+    earlier = folder.stored_job()
+    if earlier and (earlier.name, earlier.layout) != (job.name, job.layout):
+        raise Problem(f"{path} belongs to another job, {earlier.name}.", remedy)
+    is_old = job.layout == START_TIMES and adoption.is_adoptable(path)
+    if request.adopt and is_old and not earlier and not (folder.own / "id").exists():
+        return not folder.adopted.is_dir()
+    if path.is_dir() and any(path.iterdir()) and not folder.own.is_dir():
+        offer = " To take over this folder of ringdown_pipe's with its results, set `adopt: true`."
+        raise Problem(f"{path} has files in it, and meshfleet did not make it.", remedy + offer * is_old)
+    return False
+
+
+class _Judge:
+    def __init__(self, folder: RunFolder, request: Request, inputs: InputSet, *, adopting: bool) -> None:
+        self._folder, self._request, self._adopting = folder, request, adopting
+        self._changed_inputs = functools.cache(functools.partial(inputs.changed_since, folder))
+        self._finished: list[tuple[str, str]] = []
+        self._busy: list[tuple[str, str]] = []
+
+    def step(self, recipe: Recipe, point: PointFolder) -> Step | None:
+        record = point.record()
+        if not record:
+            return self._unrecorded(recipe, point)
+        changes = self._changed_inputs(record["inputs"])
+        if record["fingerprint"] != recipe.fingerprint:
+            changes = [*changes, "its command, config, seed, env or setup"]
+        if not changes and record["stamp"] == stamp(recipe, recipe.files):
+            return None
+        state = point.state()
+        if state == DONE:
+            return self._under_a_result(point, changes) if changes else None
+        if state == RUNNING or self._queue.holds(point):
+            self._busy += [(point.name, ", ".join(changes))] if changes else []
+            return None
+        return Step.RESTART if changes else Step.REWRITE
+
+    def refuse_any(self) -> None:
+        name = self._request.job.name
+        if self._busy:
+            raise Problem(
+                f"Job {name} has changed under {_examples(self._busy, 'running or queued')}.",
+                "Wait for the job, or run once with `state: cancelled`. Or give it a new `directory`.",
+            )
+        if self._finished:
+            raise Problem(
+                f"Job {name} has changed under {_examples(self._finished, 'finished')}.",
+                "Undo the change, or give the job a new `directory`. Or set `on_change` to `redo`, "
+                "which sets those results aside, or to `keep` if they still hold.",
+            )
+
+    @functools.cached_property
+    def _queue(self) -> submissions.Queue:
+        return submissions.Queue(self._folder)
+
+    def _under_a_result(self, point: PointFolder, changes: list[str]) -> Step | None:
+        step = {"keep": Step.KEEP, "redo": Step.RESTART}.get(self._request.on_change)
+        if not step:
+            self._finished.append((point.name, ", ".join(changes)))
+        return step
+
+    def _unrecorded(self, recipe: Recipe, point: PointFolder) -> Step | None:
+        if self._adopting and adoption.has_result(point.path):
+            changes = adoption.differences(point.path, recipe)
+            return self._under_a_result(point, changes) if changes else Step.KEEP
+        if point.path.is_dir():
+            entries, ours = point.entries(), staged_names(recipe.job)
+            if self._adopting or STARTED in entries or point.exit_code() is not None:
+                return Step.RESTART
+            # Staging was cut short here.
+            if all(name in ours or name.startswith((PREFIX, ATTEMPT)) for name in entries):
+                return Step.REWRITE
+        raise Problem(f"{point.path} exists, and meshfleet did not make it.", "Move it away.")
+
+
+def _examples(points: list[tuple[str, str]], kind: str) -> str:
+    name, changes = points[0]
+    return f"{len(points):,} {kind} point{'s' * (len(points) > 1)}. For {name}, this differs: {changes}"

@@ -1,0 +1,61 @@
+"""The files that belong to the whole job: manifest, driver, and the scripts that work without Ansible."""
+
+from __future__ import annotations
+
+import itertools
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+
+from .._host import zipapp
+from .._host.changes import MANAGED, holds
+from . import driver
+from . import folder as files
+from .folder import MANIFEST, SUBMIT_SCRIPT, TASK_FILE, RunFolder
+from .inputs import InputSet
+from .job import Request
+from .points import expand
+from .recipe import Recipe
+from .slurm import task_line
+
+HEADER = f"#!/bin/sh\n# {MANAGED}\n"
+
+
+def wanted(folder: RunFolder, request: Request, inputs: InputSet) -> dict[Path, bytes]:
+    """In the order in which to write them. The job comes last, and makes the staging count."""
+    job = request.job
+    start = shlex.join([*job.python, "-I", str(folder.driver), str(folder.path)])
+    submit = (
+        f"# Submits to {job.scheduler} each point that is neither done, running nor queued.\n"
+        "# With --retry-failed, also those that failed.\n"
+        f'exec sh {shlex.quote(str(folder.driver_script))} submit "$@"\n'
+    )
+    manifest = {"name": job.name, "points": job.size, "inputs": inputs.checksums, **request.provenance}
+    texts = {
+        **{folder.path / name: text for name, text in job.extras.items()},
+        folder.driver_script: f'{HEADER}exec {start} "$@"\n',
+        folder.path / SUBMIT_SCRIPT: HEADER + submit,
+        folder.path / MANIFEST: files.dump(manifest),
+    }
+    if job.scheduler == "disbatch":
+        lines = (task_line(folder, Recipe(job, point), driver.BY_HAND) for point in expand(job))
+        texts[folder.path / TASK_FILE] = "".join(lines)
+    return {
+        folder.driver: zipapp.build(driver),
+        **{path: text.encode() for path, text in texts.items()},
+        folder.job_file: files.dump(asdict(job)).encode(),
+    }
+
+
+def outdated(folder: RunFolder, contents: dict[Path, bytes]) -> list[Path]:
+    stale = [path for path, content in contents.items() if not holds(path, content)]
+    # A new commit that changes nothing of the job leaves the manifest naming the one that staged it.
+    return [] if stale == [folder.path / MANIFEST] and stale[0].exists() else stale
+
+
+def write(folder: RunFolder, contents: dict[Path, bytes]) -> None:
+    for path in outdated(folder, contents):
+        if path == folder.path / MANIFEST and path.exists():
+            copies = (folder.own / f"manifest-{number}.json" for number in itertools.count(1))
+            next(copy for copy in copies if not copy.exists()).write_bytes(path.read_bytes())
+        files.replace(path, contents[path], 0o777 if path.suffix == ".sh" else 0o666)

@@ -1,0 +1,23 @@
+# Documentation only: the action plugin of this name does the work.
+
+DOCUMENTATION = r"""
+module: batch_apply
+short_description: Plan, stage, submit and cancel the jobs in batch_jobs
+description:
+  - A step of the role C(meshfleet.compute.batch).
+  - Returns C(jobs) with their states, C(unfit) with the sized jobs that were skipped, and C(python).
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  settings:
+    description: The role's result of M(meshfleet.compute.role_settings).
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Stage and submit
+  meshfleet.compute.batch_apply:
+    settings: "{{ __batch }}"
+  register: __batch_applied
+"""

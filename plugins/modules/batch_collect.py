@@ -1,0 +1,38 @@
+# Documentation only: the action plugin of this name does the work.
+
+DOCUMENTATION = r"""
+module: batch_collect
+short_description: Wait for jobs, and fetch their results
+description:
+  - A step of the role C(meshfleet.compute.batch).
+  - It prints progress while it waits, and returns C(jobs) and C(unfit).
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  settings:
+    description: The role's result of M(meshfleet.compute.role_settings).
+    type: dict
+    required: true
+  jobs:
+    description: The C(jobs) that the step before returned.
+    type: list
+    elements: dict
+    required: true
+  python:
+    description: The C(python) that the step before returned.
+    type: dict
+    required: true
+  unfit:
+    description: The C(unfit) that the step before returned.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = r"""
+- name: Wait and fetch
+  meshfleet.compute.batch_collect:
+    settings: "{{ __batch }}"
+    python: "{{ __batch_applied.python }}"
+    jobs: "{{ __batch_applied.jobs }}"
+  register: __batch_found
+"""

@@ -1,0 +1,23 @@
+# Documentation only: the action plugin of this name does the work.
+
+DOCUMENTATION = r"""
+module: batch_verdict
+short_description: Fail unless the jobs that were waited for are done
+description:
+  - A step of the role C(meshfleet.compute.batch).
+  - It comes after the report, which has the reasons.
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  jobs:
+    description: The C(jobs) that the step before returned.
+    type: list
+    elements: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Judge the jobs
+  meshfleet.compute.batch_verdict:
+    jobs: "{{ __batch_found.jobs }}"
+"""

@@ -1,0 +1,120 @@
+"""A config with chosen keys set, as text with slots that a host fills for each point."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
+from typing import Any
+
+from ...module_utils._batch.points import text_of
+from ...module_utils._host.problem import Problem
+from . import config_formats, placeholders, sweeps
+from .config_formats import FORMATS, SUFFIXES
+from .fields import Fields, file_name, suggest
+from .site import Site
+
+KEYS = ("path", "on_host", "name", "format", "set")
+SLOT = "meshfleet-slot-5f0c2b7e-"
+# YAML reads it as text, and a typed config would then hold it in quotes.
+EXPONENT = re.compile(r'"[-+]?\d+\.?\d*[eE][-+]?\d+"')
+
+
+def read(
+    job: Fields, site: Site, axes: list[sweeps.Axis], known: Collection[str]
+) -> dict[str, dict[str, Any]]:
+    """The job's configs, by the names of their copies."""
+    generated = {}
+    for entry in job.items("config"):
+        fields = Fields({"path": entry} if isinstance(entry, str) else entry, "config", KEYS)
+        source = site.locate(fields)
+        path = PurePosixPath(source.path)
+        if "format" not in fields and path.suffix.lower() not in SUFFIXES:
+            raise Problem(f"The format of {path} is not clear from its name.", "Set config.format.")
+        kind = fields.choice("format", list(FORMATS)) if "format" in fields else SUFFIXES[path.suffix.lower()]
+        name = file_name(fields.text("name", path.name), "config.name")
+        if name in generated:
+            raise Problem(f"Two configs are called {name}.", "Give one another `name`.")
+        tree, slots = config_formats.load(kind, site.read(source), source.path), list[Any]()
+        for key, value in _flattened(fields.part("set").values):
+            where = f"config.set.{key}"
+            is_text = isinstance(value, str)
+            slot = (
+                placeholders.parse(value, known, where)
+                if is_text
+                else {"literal": sweeps.literal(value, where)}
+            )
+            _check_values(slot, kind, axes, where)
+            _set(tree, key, f"{SLOT}{len(slots)}", path.name, ignore_case=kind == "ini")
+            slots.append(slot)
+        generated[name] = with_slots(kind, tree, tree, slots)
+    return generated
+
+
+def with_slots(kind: str, tree: Any, meaningful: Any, slots: list[Any]) -> dict[str, Any]:
+    """`meaningful` is the part of the tree that decides a result."""
+    quote = "" if kind == "ini" else '"'
+    return {
+        "text": _split(FORMATS[kind].dump(tree), quote),
+        "meaning": _split(FORMATS[kind].meaning(meaningful), '"'),
+        "slots": slots,
+        "untyped": kind == "ini",
+    }
+
+
+def _split(text: str, quote: str) -> list[str | int]:
+    parts = re.split(rf"{quote}{SLOT}(\d+){quote}", text)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _flattened(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    found = []
+    for key, value in values.items():
+        if isinstance(value, Mapping) and list(value.values()) == [None]:
+            raise Problem(f"config.set.{key} was read as a mapping.", f'Quote it: "{{{next(iter(value))}}}".')
+        inner = _flattened(value) if isinstance(value, Mapping) else None
+        found += [(str(key), value)] if inner is None else [(f"{key}.{rest}", one) for rest, one in inner]
+    return found
+
+
+def _set(tree: Any, dotted: str, value: str, file: str, *, ignore_case: bool) -> None:
+    """A key must be in the file already: a misspelt one would make every point the same."""
+    fold = str.lower if ignore_case else str
+    rest = dotted
+    while True:
+        keys: list[Any] = list(tree) if isinstance(tree, dict) else []
+        keys += range(len(tree)) if isinstance(tree, list) else []
+        # A key may itself hold dots, so the longest that fits wins, and then the one in the right case.
+        fitting = [key for key in keys if f"{fold(rest)}.".startswith(f"{fold(str(key))}.")]
+        if not fitting:
+            remedy = f"Add it to the file. {suggest(rest.split('.')[0], list(map(str, keys)))}"
+            raise Problem(f"config.set names {dotted}, which {file} does not have.", remedy)
+        key = max(fitting, key=lambda key: (len(str(key)), rest.startswith(str(key))))
+        rest = rest[len(str(key)) + 1 :]
+        if not rest:
+            break
+        tree = tree[key]
+    if isinstance(tree[key], dict):
+        raise Problem(f"config.set names {dotted}, which is a whole section of {file}.", "Name a key in it.")
+    tree[key] = value
+
+
+def _check_values(slot: Any, kind: str, axes: list[sweeps.Axis], where: str) -> None:
+    if isinstance(slot, dict):
+        return
+    is_whole = len(slot) == 3 and slot[0] == slot[2] == ""
+    literals = [value for name in slot[1::2] for value in sweeps.listed_values(axes, name)]
+    if kind != "ini":
+        for value in literals if is_whole else [f'"{slot[0]}"'] * (len(slot) == 1):
+            if EXPONENT.fullmatch(value):
+                cause = f"{where} would get the text {value}, since YAML does not read that as a number."
+                raise Problem(cause, "Write it with a point and a signed exponent, as in 1.0e-3.")
+        return
+    for text in [*map(text_of, literals), f"x{'x'.join(slot[::2])}x"]:
+        first, *more = lines = text.split("\n")
+        is_trimmed = any(line != line.strip() for line in lines) or (bool(more) and not more[-1])
+        if is_trimmed or "\r" in first or any(line.startswith(("#", ";")) or "\r" in line for line in more):
+            cause = f"{where} would get {text[:80]!r}, which an INI file cannot hold exactly."
+            raise Problem(
+                cause, "Remove the spaces and comment signs at its lines' ends, or pass it in `command`."
+            )

@@ -1,0 +1,128 @@
+"""What every reader makes: a request for the host, with the settings that all kinds of job share."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from ...module_utils._batch.folder import MANIFEST, SUBMIT_SCRIPT
+from ...module_utils._batch.job import SINGLE, Job, Template
+from ...module_utils._batch.point_folder import ATTEMPT, LOG, PREFIX
+from ...module_utils._batch.recipe import PARAMETERS
+from ...module_utils._host.problem import Problem
+from .._sizes import parse_size
+from . import placeholders, sbatch
+from .fields import IDENTIFIER, Fields, file_name, text
+from .site import Site, Source
+
+SCHEDULERS = ("local", "ray", "slurm", "disbatch")
+COMMON_KEYS = "name directory state retry_failed on_change fetch env setup slurm".split()
+POINT_KEYS = "scheduler resources parallel seed".split()
+
+
+@dataclass(frozen=True)
+class Draft:
+    job: Job
+    # By their names in a point's folder.
+    files: dict[str, Source] = field(default_factory=dict)
+    # A sized job that is not chosen is only staged, whatever state is asked for.
+    held: bool = False
+    # Shown beside the job.
+    remark: str = ""
+
+    def __post_init__(self) -> None:
+        job = self.job
+        ours = [PARAMETERS, LOG, *([MANIFEST, SUBMIT_SCRIPT] if job.layout == SINGLE else [])]
+        tops = {PurePosixPath(name).parts[0] for name in self.files}
+        for name, count in Counter([*ours, *tops, *job.links, *job.generated]).items():
+            if count > 1 or name.startswith((PREFIX, ATTEMPT)):
+                raise Problem(
+                    f"A point's folder would have two files called {name}.",
+                    f"Rename one, or list it once. {', '.join(ours)} are meshfleet's.",
+                )
+
+
+@dataclass
+class Drafts:
+    """All that one entry of batch_jobs gives."""
+
+    jobs: list[Draft] = field(default_factory=list)
+    # The sized jobs that do not fit, with the reason.
+    skipped: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def directory(path: str, site: Site) -> str:
+    whole = site.host_path(path, "directory")
+    # Slurm rewrites a log's path that has a backslash, and a TaskFile has one line a task.
+    if "\\" in whole or not whole.isprintable():
+        raise Problem(f"directory is {whole!r}.", "Leave backslashes, tabs and line breaks out of it.")
+    return whole
+
+
+def command(fields: Fields, key: str = "command") -> list[str]:
+    if not isinstance(fields.require(key), list) or not fields.items(key):
+        remedy = "List the program and each argument. For shell syntax: [bash, -c, SCRIPT]."
+        raise Problem(f"{fields.at(key)} is not a list of words.", remedy)
+    return fields.texts(key)
+
+
+def env(fields: Fields, known: Collection[str]) -> dict[str, Template]:
+    variables, found = fields.part("env"), {}
+    for name, value in variables.values.items():
+        if not IDENTIFIER.fullmatch(name) or name.startswith("MESHFLEET_"):
+            remedy = "Use letters, digits and '_', and not the prefix MESHFLEET_."
+            raise Problem(f"{variables.where} has the name {name!r}.", remedy)
+        if not isinstance(value, str):
+            # The value may be a secret.
+            raise Problem(f"{variables.at(name)} was not read as text.", "Quote it.")
+        found[name] = placeholders.parse(text(value, variables.at(name)), known, variables.at(name))
+    return found
+
+
+def setup(fields: Fields) -> list[str]:
+    return [re.sub(r"\r\n?", "\n", line) for line in fields.texts("setup")]
+
+
+def files(fields: Fields, site: Site) -> dict[str, Source]:
+    found: dict[str, Source] = {}
+    for entry in fields.items("files"):
+        source = site.source(entry, fields.at("files"))
+        name = file_name(PurePosixPath(source.path).name, fields.at("files"))
+        if found.setdefault(name, source) != source:
+            raise Problem(
+                f"{fields.at('files')} has two files called {name}.", "Rename one, or list their folders."
+            )
+    return found
+
+
+def links(fields: Fields, site: Site) -> dict[str, str]:
+    given = fields.part("links")
+    return {
+        file_name(name, f"A key of {given.where}"): site.host_path(given.text(name), given.at(name))
+        for name in given.values
+    }
+
+
+def scheduling(job: Fields, site: Site, *, scheduler: str, cpus: int = 1, gpus: int = 0) -> dict[str, Any]:
+    """The fields of a Job that say where and how wide a sweep runs."""
+    resources, slurm = job.part("resources", ("cpus", "gpus", "memory")), job.part("slurm", sbatch.KEYS)
+    memory = resources.values.get("memory", "0G")
+    # A bare number would be bytes here and megabytes to Slurm.
+    if (memory_bytes := parse_size(memory)) is None or not str(memory).strip()[-1].isalpha():
+        raise Problem(f"resources.memory is {memory!r}.", "Give a size with its unit, such as 512MiB or 8G.")
+    return {
+        "scheduler": job.choice("scheduler", list(dict.fromkeys([scheduler, *SCHEDULERS]))),
+        "cpus": resources.whole("cpus", cpus),
+        "gpus": resources.whole("gpus", gpus, least=0),
+        "memory_bytes": memory_bytes,
+        "parallel": job.whole("parallel", 0, most=100_000) or None,
+        "sbatch_options": sbatch.options(slurm),
+        "max_queued": slurm.whole("max_queued", 0) or None,
+        "python": site.python,
+        "ray_launchers": site.ray_launchers,
+    }

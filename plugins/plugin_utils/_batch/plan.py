@@ -1,0 +1,102 @@
+"""From a host's batch_jobs to requests, through the reader of each kind of job."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from ...module_utils._batch import inputs
+from ...module_utils._batch.job import Request
+from ...module_utils._host.problem import Problem
+from .._problems import HostProblem, refuse_any
+from . import provenance, ringdown, sized_job, sweep_job, toast
+from .fields import Fields, name
+from .site import Site
+
+STATES = ("staged", "submitted", "finished", "cancelled")
+# By the key that marks a job as theirs.
+READERS = {"ringdown": ringdown, "toast": toast, "jobs": sized_job, "systems": sized_job}
+
+
+@dataclass(frozen=True)
+class Planned:
+    request: Request
+    # The controller's files to send, by name.
+    files: dict[str, Path]
+    # The controller's folder for results.
+    fetch_to: Path | None
+    remark: str
+
+
+@dataclass
+class Plan:
+    jobs: list[Planned] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def plan(definitions: list[object], site: Site, *, output: Path, overrides: Mapping[str, object]) -> Plan:
+    """`overrides` replace those keys in every job. One error lists each job's first problem."""
+    made, problems, names = Plan(), [], list[str]()
+    for index, definition in enumerate(definitions):
+        called = f"batch_jobs[{index}]"
+        try:
+            given = Fields(definition, "")
+            called = name(given.require("name"), "name")
+            names.append(called)
+            _add(made, Fields({**given.values, **overrides}, ""), site, output)
+        except Problem as problem:
+            problems.append(HostProblem(site.host, f"Job {called}: {problem.cause}", problem.remedy))
+    twice = [called for called, count in Counter(names).items() if count > 1]
+    problems += [HostProblem(site.host, f"Two jobs are called {called}.", "Rename one.") for called in twice]
+    refuse_any([*problems, *_overlaps(made, site.host)])
+    return made
+
+
+def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
+    reader = next((reader for key, reader in READERS.items() if key in given), sweep_job)
+    fields = Fields(given.values, "", reader.KEYS)
+    state, on_change = fields.choice("state", STATES), fields.choice("on_change", ("refuse", "keep", "redo"))
+    drafts, describe = reader.read(fields, site), functools.cache(inputs.describe)
+    fetch_to = _fetch_to(fields, site, output)
+    for draft in drafts.jobs:
+        files = {key: Path(source.path) for key, source in draft.files.items() if not source.on_host}
+        request = Request(
+            draft.job,
+            state="staged" if draft.held else state,
+            retry_failed=fields.flag("retry_failed"),
+            on_change=on_change,
+            adopt=fields.flag("adopt"),
+            sent={key: describe(path) for key, path in files.items()},
+            copied={key: source.path for key, source in draft.files.items() if source.on_host},
+            provenance=provenance.of(
+                fields.values, next((path.parent for path in files.values()), site.search[0])
+            ),
+        )
+        made.jobs.append(Planned(request, files, fetch_to, draft.remark))
+    made.skipped.update(drafts.skipped)
+    made.warnings += drafts.warnings
+
+
+def _fetch_to(fields: Fields, site: Site, output: Path) -> Path | None:
+    wanted = fields.values.get("fetch")
+    if isinstance(wanted, str) and wanted.lower() not in ("true", "false"):
+        return site.search[0] / Path(fields.text("fetch")).expanduser()
+    return output / "batch" / site.host / fields.text("name") if fields.flag("fetch") else None
+
+
+def _overlaps(made: Plan, host: str) -> list[HostProblem]:
+    jobs = sorted((one.request.job for one in made.jobs), key=lambda job: PurePosixPath(job.directory))
+    return [
+        HostProblem(
+            host,
+            f"Jobs {outer.name} and {inner.name} share {outer.directory}.",
+            "Give each its own directory.",
+        )
+        for outer, inner in itertools.pairwise(jobs)
+        if PurePosixPath(inner.directory).is_relative_to(outer.directory)
+    ]

@@ -1,0 +1,72 @@
+"""The batch jobs' report, from what each host's steps found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._problems import HostProblem
+
+Item = Mapping[str, Any]
+COUNTS = ("done", "failed", "interrupted", "running", "waiting")
+# The saved report has more.
+SHOWN_FAILURES = 10
+
+
+def state(job: Item) -> str:
+    if not job["staged"]:
+        return "not staged"
+    if job["active"]:
+        return "running" if job["running"] else "queued"
+    if job["done"] == job["points"]:
+        return "finished"
+    return "failed" if job["failed"] else "interrupted" if job["interrupted"] or job["done"] else "staged"
+
+
+def progress(job: Item) -> str:
+    counts = ", ".join(f"{job[key]:,} {key}" for key in COUNTS[1:] if job[key])
+    return f"{job['name']}: {job['done']:,} of {job['points']:,} done" + f", {counts}" * bool(counts)
+
+
+def problems(host: str, job: Item) -> Iterator[HostProblem]:
+    if not job["staged"] or job["wanted"] == "cancelled":
+        return
+    failed = [failure for failure in job["failures"] if failure["state"] == "failed"]
+    retry = "Run batch.yml with -e batch_retry_failed=true, or correct the job."
+    for failure in failed[:SHOWN_FAILURES]:
+        cause = f"{job['name']}: {failure['point']} failed with exit code {failure['exit_code']}."
+        yield HostProblem(host, cause + _quoted(failure["last_lines"]), f"Read {failure['log']}. {retry}")
+    if job["failed"] > SHOWN_FAILURES:
+        more = f"{job['name']}: {job['failed'] - SHOWN_FAILURES:,} more points failed."
+        yield HostProblem(host, more, "The saved report lists them.")
+    abandoned = job["interrupted"] + (job["waiting"] - job["queued"]) * job["was_submitted"]
+    if abandoned:
+        killed = next((failure for failure in job["failures"] if failure["state"] == "interrupted"), None)
+        how = (
+            f" {killed['point']} was killed by signal {killed['exit_code'] - 128}."
+            if killed and killed["exit_code"]
+            else ""
+        )
+        yield HostProblem(
+            host,
+            f"{job['name']}: {abandoned:,} of its points stopped or never started.{how}"
+            + _quoted(job["scheduler_said"]),
+            "Run batch.yml to submit them again. If time or memory ran out, allow more first.",
+        )
+
+
+def footer(report: Item) -> list[str]:
+    lines = [f"Skipped {one['name']} on {one['host']}: {one['reason']}" for one in report["skipped"]]
+    staged = [job for job in report["items"] if job["state"] == "staged"]
+    if staged:
+        points, nodes = sum(job["points"] for job in staged), sum(job["nodes"] or 0 for job in staged)
+        lines.append(
+            f"Staged and not submitted: jobs {len(staged):,}, points {points:,}"
+            + f", nodes {nodes:,}" * bool(nodes)
+            + ". `state: submitted` starts a job."
+        )
+    return lines
+
+
+def _quoted(lines: list[str]) -> str:
+    return "".join(f"\n    | {''.join(c for c in line if c.isprintable())}" for line in lines)

@@ -1,0 +1,36 @@
+"""The reader of a plain job: one command, swept over parameters."""
+
+from __future__ import annotations
+
+from ...module_utils._batch.job import Job
+from ...module_utils._batch.recipe import BUILT_IN
+from ...module_utils._host.problem import Problem
+from . import configs, draft, placeholders, sweeps
+from .draft import Draft, Drafts
+from .fields import Fields
+from .site import Site
+
+KEYS = [*draft.COMMON_KEYS, *draft.POINT_KEYS, *"command sweep rows config files links keep_partial".split()]
+
+
+def read(fields: Fields, site: Site) -> Drafts:
+    axes = sweeps.read(fields)
+    known = {*BUILT_IN, *sweeps.names(axes)}
+    links = draft.links(fields, site)
+    job = Job(
+        name=fields.text("name"),
+        directory=draft.directory(fields.text("directory"), site),
+        command=[placeholders.parse(word, known, "command") for word in draft.command(fields)],
+        axes=axes,
+        seed=fields.whole("seed", 0, least=0, most=2**64),
+        env=draft.env(fields, known),
+        setup=draft.setup(fields),
+        generated=configs.read(fields, site, axes, known),
+        links=links,
+        needs=sorted(links.values()),
+        keep_partial=fields.flag("keep_partial"),
+        **draft.scheduling(fields, site, scheduler="local"),
+    )
+    if job.keep_partial and job.scheduler == "ray":
+        raise Problem("keep_partial is set, but on Ray each attempt starts in a new folder.", "Remove it.")
+    return Drafts([Draft(job, draft.files(fields, site))])

@@ -1,0 +1,17 @@
+"""Amounts of memory as people write them."""
+
+from __future__ import annotations
+
+import re
+
+SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?)(b?))?", re.IGNORECASE)
+
+
+def parse_size(size: object) -> int | None:
+    found = SIZE.fullmatch(str(size).strip())
+    if not found:
+        return None
+    number, prefix, binary, suffix = found.groups()
+    # 8G is binary, as in systemd and Docker; 8GB is decimal.
+    base = 1000 if suffix and not binary else 1024
+    return int(float(number) * base ** (" kmgt".index(prefix.lower()) if prefix else 0))

@@ -1,0 +1,46 @@
+---
+argument_specs:
+  main:
+    short_description: Stage sweeps and sized MPI jobs, run them, and resume them
+    description:
+      - It needs no root, and installs nothing outside the jobs' folders.
+      - The entry point C(status) only reads. Both register C(batch_report).
+    options:
+      batch_state:
+        description: With C(absent), cancel every job. Run folders stay.
+        type: str
+        choices: [present, absent]
+        default: present
+      batch_jobs:
+        description: >-
+          The jobs. Each has a C(name) and a C(directory), and one of C(command), C(jobs), C(ringdown) and
+          C(toast). The collection's docs/batch.md and docs/batch-sized.md have every key.
+        type: list
+        elements: dict
+        default: []
+        # A job's env may hold secrets.
+        no_log: true
+      batch_job_state:
+        description: Replaces every job's C(state), for use with C(-e).
+        type: str
+        choices: [staged, submitted, finished, cancelled]
+      batch_retry_failed:
+        description: Also submit the points that failed, in every job.
+        type: bool
+        default: false
+      batch_wait_timeout:
+        description: Seconds to wait for jobs that are to be C(finished), or 0 for no limit. The jobs go on.
+        type: int
+        default: 0
+      batch_python_setup:
+        description: Lines for a login shell that provide Python 3.9 or later, such as C(module load python).
+        type: list
+        elements: str
+        default: []
+      batch_group:
+        description: The group of the hosts that a sized job's systems may name.
+        type: str
+        default: batch
+      batch_ray_home:
+        description: Where to look for an embedded Ray node. The default is C(meshfleet_home).
+        type: str
