@@ -4,14 +4,14 @@ COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
 # The lab makes namespaces and mounts, which takes root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH):/usr/sbin:/sbin")
 LAB := $(AS_ROOT) "$(BIN)/python" -m tests.lab
-SCENARIOS := default tailscale ray roce
+SCENARIOS := default tailscale ray roce batch
 DRILLS := lived_in lan roce_faults roce_shapes
 
 export PATH := $(BIN):$(PATH)
 # ansible-core 2.19 imports a key type that cryptography has deprecated.
 export PYTHONWARNINGS ?= ignore:DSA is deprecated
 
-.PHONY: up down setup lint test-unit test drills lab lab-build
+.PHONY: up down setup lint test-unit test drills bench lab lab-build
 
 up: setup
 	"$(BIN)/ansible-playbook" -i inventories/local site.yml playbooks/batch.yml
@@ -52,6 +52,9 @@ test: lint test-unit lab-build
 
 drills: lab-build
 	set -e; for scenario in $(DRILLS); do $(LAB) run molecule test --scenario-name $$scenario; done
+
+bench: lab-build
+	$(LAB) run python -m tests.bench $(BENCHMARKS)
 
 lab: lab-build
 	$(LAB) shell

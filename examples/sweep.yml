@@ -14,5 +14,6 @@ batch_jobs:
       trial: {stop: 2}
     setup: "{{ setup | default([]) }}"
     scheduler: "{{ scheduler | default('local') }}"
+    parallel: "{{ parallel | default(none) }}"
     state: finished
     fetch: true

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import sys
+import tempfile
+import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,9 +29,11 @@ class Fleet:
     def __init__(self, submission: Submission) -> None:
         import ray
 
-        # Nodes do not have this package.
-        ray.cloudpickle.register_pickle_by_value(sys.modules[__name__.partition(".")[0]])
-        ray.init(log_to_driver=False, logging_level="ERROR")
+        # Nodes do not have this package, so Ray takes it to them.
+        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(submission.folder.driver) as driver:
+            driver.extractall(folder)
+            package = f"{folder}/{__name__.partition('.')[0]}"
+            ray.init(log_to_driver=False, logging_level="ERROR", runtime_env={"py_modules": [package]})
         self.ray, self._submission, self._job = ray, submission, submission.job
         self._spool = Spool(read_text(submission.folder.own / "id"))
         # Ray must not repeat a task: the point may have finished on a node that is only out of reach.

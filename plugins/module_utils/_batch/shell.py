@@ -74,6 +74,10 @@ def environment(recipe: Recipe) -> dict[str, str]:
     return _environment_after(_setup(recipe, {}))
 
 
+def login_environment() -> dict[str, str]:
+    return _environment_after(_restore_path())
+
+
 def check(recipe: Recipe, folder: Path, variables: dict[str, str], where: str = "this host") -> None:
     job = recipe.job
     for path in job.needs:
@@ -94,13 +98,16 @@ def check(recipe: Recipe, folder: Path, variables: dict[str, str], where: str = 
 def _setup(recipe: Recipe, more: dict[str, str]) -> str:
     ours = {"MESHFLEET_POINT": recipe.point.name, "MESHFLEET_SEED": str(recipe.seed)}
     variables = {**ours, "OMP_NUM_THREADS": str(recipe.job.cpus), **more, **recipe.env}
-    # A profile may start PATH afresh, which would lose the fleet's Python or an active environment.
-    restore = (
+    exports = (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+    return "\n".join([_restore_path(), *exports, *recipe.job.setup])
+
+
+def _restore_path() -> str:
+    """A profile may start PATH afresh, which would lose the fleet's Python or an active environment."""
+    return (
         f"for MESHFLEET_BIN in {shlex.join(reversed(os.get_exec_path()))}; do "
         '[[ :$PATH: = *:"$MESHFLEET_BIN":* ]] || PATH=$MESHFLEET_BIN:$PATH; done'
     )
-    exports = (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
-    return "\n".join([restore, *exports, *recipe.job.setup])
 
 
 @functools.cache

@@ -5,8 +5,12 @@ from __future__ import annotations
 import math
 import shlex
 import time
+from dataclasses import replace
+from pathlib import Path
 
+from .._host.problem import Problem
 from . import folder as files
+from . import shell
 from .folder import TASK_FILE, RunFolder
 from .job import Job
 from .points import Point
@@ -27,7 +31,13 @@ def task_line(folder: RunFolder, recipe: Recipe, token: str) -> str:
 
 def submit_script(submission: Submission) -> None:
     script = submission.folder.path / submission.example.argv[-1]
-    submission.slurm.submit(submission.slurm_name(), [], [*_places(submission), str(script)])
+    # The script's own login shell may drop a module's PATH, and `module load` would not put it back.
+    slurm = submission.slurm
+    own = {name: value for name, value in slurm.variables.items() if name.startswith(("SLURM_", "SBATCH_"))}
+    before_setup = {**shell.login_environment(), **own, "PATH": slurm.variables["PATH"]}
+    replace(slurm, variables=before_setup).submit(
+        submission.slurm_name(), [], [*_places(submission), str(script)]
+    )
 
 
 def submit_disbatch(submission: Submission) -> None:
@@ -38,9 +48,21 @@ def submit_disbatch(submission: Submission) -> None:
     size = ["-n", str(min(len(names), job.parallel or len(names))), "-c", str(job.cpus)]
     size += [f"--gpus-per-task={job.gpus}"] * bool(job.gpus)
     size += [f"--mem-per-cpu={_mebibytes(job.memory_bytes / job.cpus)}"] * bool(job.memory_bytes)
-    # disBatch pastes its folder into a script unquoted, so it gets relative names.
-    ours = [f"--chdir={submission.path}", *_places(submission)[1:], program, "-p", "disbatch", TASK_FILE]
+    logs = str(_plain_folder(submission) / "disbatch")
+    ours = [f"--chdir={submission.path}", *_places(submission)[1:], program, "-p", logs, TASK_FILE]
     submission.slurm.submit(submission.slurm_name(), ["--export=ALL", *size], ours)
+
+
+def _plain_folder(submission: Submission) -> Path:
+    """disBatch pastes the real path of its own files into a script, unquoted."""
+    for folder in (submission.path, Path.home() / ".cache/meshfleet" / submission.token):
+        if shlex.quote(real := str(folder.resolve())) == real:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return folder
+    raise Problem(
+        "disBatch cannot work in a folder with spaces or quotes in its path, and your home has them too.",
+        "Give the job a plainer `directory`, or use `scheduler: slurm`.",
+    )
 
 
 class Arrays:

@@ -20,7 +20,9 @@ def state(job: Item) -> str:
         return "running" if job["running"] else "queued"
     if job["done"] == job["points"]:
         return "finished"
-    return "failed" if job["failed"] else "interrupted" if job["interrupted"] or job["done"] else "staged"
+    if job["failed"]:
+        return "failed"
+    return "interrupted" if job["interrupted"] or job["was_submitted"] else "staged"
 
 
 def progress(job: Item) -> str:
@@ -59,7 +61,7 @@ def footer(report: Item) -> list[str]:
     lines = [f"Skipped {one['name']} on {one['host']}: {one['reason']}" for one in report["skipped"]]
     staged = [job for job in report["items"] if job["state"] == "staged"]
     if staged:
-        points, nodes = sum(job["points"] for job in staged), sum(job["nodes"] or 0 for job in staged)
+        points, nodes = sum(job["waiting"] for job in staged), sum(job["nodes"] or 0 for job in staged)
         lines.append(
             f"Staged and not submitted: jobs {len(staged):,}, points {points:,}"
             + f", nodes {nodes:,}" * bool(nodes)

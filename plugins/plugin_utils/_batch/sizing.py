@@ -102,7 +102,7 @@ def _choose(need: Need, *, large: bool) -> Shape | None:
     ):
         return None
     usual = _large_groups(need) if large else _small_groups(need)
-    if usual and need.allows(usual) and usual.groups <= need.count:
+    if usual and need.allows(usual):
         return usual
     # Groups without an observation are a last resort, but sometimes the only way to spread the memory.
     return _search(need, large=large, idle=False) or _search(need, large=large, idle=True)

@@ -58,5 +58,5 @@ class Results:
                 earlier = (self.path / f"{name}.earlier-{number}" for number in itertools.count(1))
                 (self.path / name).rename(next(path for path in earlier if not path.exists()))
             (scratch / name).rename(self.path / name)
-        shutil.rmtree(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
         files.save(self._record, {"owner": self.owner, "stamps": {**known, **stamps}})

@@ -1,0 +1,26 @@
+"""The benchmarks. They run in the lab, since Ray must have no route out: `make bench`.
+
+Names on the command line choose among them.
+"""
+
+import json
+import sys
+
+from tests.bench import batch
+from tests.lab.layout import REPOSITORY
+
+BENCHMARKS = {"staging": batch.staging, "points": batch.trivial_points}
+OUTPUT = REPOSITORY / "meshfleet-output/bench.json"
+
+
+def main(names):
+    figures = [figure for name in names or BENCHMARKS for figure in BENCHMARKS[name]()]
+    for figure in figures:
+        print(figure)
+    OUTPUT.parent.mkdir(exist_ok=True)
+    OUTPUT.write_text(json.dumps([vars(figure) | {"met": figure.met} for figure in figures], indent=2) + "\n")
+    return not all(figure.met for figure in figures)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,93 @@
+"""Staging and running batch jobs, on this machine, through the playbook."""
+
+import itertools
+import json
+import os
+import time
+from statistics import median
+
+from tests.bench.measure import Figure, timed
+from tests.lab.layout import REPOSITORY, STATE
+
+WORK = STATE / "bench"
+ROUNDS = 5
+FOLDERS = (WORK / f"run-{number}" for number in itertools.count())
+
+
+def play(playbook, **job):
+    WORK.mkdir(exist_ok=True)
+    variables = {"meshfleet_home": str(WORK / "home"), "meshfleet_output": str(WORK / "output")}
+    (WORK / "variables.json").write_text(json.dumps({**variables, "batch_jobs": [{"name": "bench", **job}]}))
+    os.sync()
+    return timed("ansible-playbook", f"playbooks/{playbook}.yml", f"-e@{WORK}/variables.json", cwd=REPOSITORY)
+
+
+def stage(points, folder):
+    """Each point has its parameters, its own config, a link to the script, and our record."""
+    return play(
+        "batch",
+        directory=str(folder),
+        files=["examples/fit.py"],
+        config={"path": "examples/fit.json", "set": {"data.noise": "{noise}"}},
+        command=["python3", "fit.py", "--rate", "{rate}", "--seed", "{seed}"],
+        sweep={"rate": {"stop": -(-points // 100)}, "noise": {"stop": min(points, 100) / 100, "step": 0.01}},
+    )
+
+
+def plain_loop(model, folder):
+    """Seconds to write what we staged in `model`, with the contents already in memory."""
+    points = [
+        (
+            point.name,
+            [
+                (f.name, f.is_symlink(), str(f.readlink()) if f.is_symlink() else f.read_text())
+                for f in point.iterdir()
+            ],
+        )
+        for point in model.glob("*=*")
+    ]
+    folder.mkdir()
+    os.sync()
+    began = time.perf_counter()
+    for point, files in points:
+        (folder / point).mkdir()
+        for name, is_link, content in files:
+            if is_link:
+                (folder / point / name).symlink_to(content)
+            else:
+                (folder / point / name).write_text(content)
+    return time.perf_counter() - began
+
+
+def staging():
+    rounds = []
+    for _ in range(ROUNDS):
+        one, model = stage(1, next(FOLDERS))[0], next(FOLDERS)
+        rounds.append((one, stage(10_000, model)[0], plain_loop(model, next(FOLDERS))))
+    start_up, whole, plain = map(median, zip(*rounds))
+    large, megabytes = map(median, zip(*(stage(100_000, next(FOLDERS)) for _ in range(3))))
+    yield Figure("Staging 10,000 points, the whole playbook", "s", whole, "one point", start_up)
+    yield Figure("Staging 10,000 points, beyond one", "s", whole - start_up, "a plain loop", plain, at_most=2)
+    yield Figure("Staging 100,000, beyond one", "s", large - start_up, "10,000", whole - start_up, at_most=12)
+    yield Figure("Staging 100,000, the largest process", "MB", megabytes, "the limit", 300, at_most=1)
+
+
+def trivial_points(count=1000):
+    slots, folder = len(os.sched_getaffinity(0)), next(FOLDERS)
+    folder.mkdir(parents=True)
+    (folder / "tasks").write_text("/bin/true\n" * count)
+    # The lab has no name service.
+    options = ("--use-address=127.0.0.1:7777", "--exit-code", f"--ssh-node=localhost:{slots}")
+    baseline = count / timed("disBatch", *options, "tasks", cwd=folder)[0]
+    play("site")
+    for scheduler in ("local", "ray"):
+        job = {
+            "command": ["/bin/true"],
+            "sweep": {"n": {"stop": count}},
+            "scheduler": scheduler,
+            "state": "finished",
+        }
+        seconds = median(play("batch", directory=str(next(FOLDERS)), **job)[0] for _ in range(3))
+        work = f"{count:,} trivial points on {scheduler}, {slots} slots, the whole playbook"
+        yield Figure(work, "a second", count / seconds, "disBatch alone", baseline, at_least=10)
+    play("teardown")

@@ -1,0 +1,50 @@
+"""A figure beside its baseline, and timing a program."""
+
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    work: str
+    unit: str
+    value: float
+    baseline_name: str
+    baseline: float
+    # Bounds on value / baseline.
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def met(self):
+        ratio = self.value / self.baseline
+        return (self.at_most is None or ratio <= self.at_most) and ratio >= (self.at_least or 0)
+
+    def __str__(self):
+        target = (
+            f"at most {self.at_most}"
+            if self.at_most
+            else f"at least {self.at_least}"
+            if self.at_least
+            else "none"
+        )
+        return (
+            f"{'ok    ' if self.met else 'MISSED'} {self.work}: {self.value:.3g} {self.unit}; "
+            f"{self.baseline_name}: {self.baseline:.3g}; "
+            f"ratio {self.value / self.baseline:.3g}, target {target}"
+        )
+
+
+def timed(*argv, **options):
+    """The seconds that a program takes, and the most megabytes that it or a descendant held."""
+    with tempfile.TemporaryFile() as log:
+        began = time.perf_counter()
+        process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        log.seek(0)
+        assert status == 0, log.read().decode()[-3000:]
+    return seconds, usage.ru_maxrss * 1024 / 1e6

@@ -1,0 +1,89 @@
+"""Sweeps over the cluster, which has no shared file system."""
+
+from tests.integration.batch_steps import AWKWARD, awkward_job, awkward_values, jobs, run_example
+from tests.integration.steps import Fleet, on
+from tests.lab import machines
+from tests.lab.shell import wait_until
+
+fleet = Fleet("ray")
+HOSTS = ["head", "laptop", "server"]
+SPOOL = "var/lib/meshfleet/ray/work/batch"
+ON_HEAD = {"batch": {"hosts": {"head": None}}}
+
+
+def play(*batch_jobs, **variables):
+    return fleet.play("batch", more=ON_HEAD, batch_jobs=batch_jobs, **variables)
+
+
+def tally():
+    files = (machines.root_of(host) / "var/tmp/tally" for host in HOSTS)
+    return sorted(int(n) for file in files if file.exists() for n in file.read_text().split())
+
+
+def gated(**more):
+    """Points from 2 on wait for a file on their node."""
+    script = "echo $1 >> /var/tmp/tally; echo $1 >> out"
+    script += "; until [ $1 -lt 2 -o -e /var/tmp/gate ]; do sleep 0.1; done"
+    job = {"name": "gated", "directory": "gated", "command": ["bash", "-c", script, "-", "{n}"]}
+    return {**job, "sweep": {"n": {"stop": 4}}, "scheduler": "ray", "state": "submitted", **more}
+
+
+def set_gates(command):
+    for host in HOSTS:
+        on(host, f"{command} /var/tmp/gate")
+
+
+def kill_driver():
+    on("head", "kill -9 $(pgrep -u pat -f '[d]river.pyz /home/pat/gated')")
+
+
+def test_the_example_uses_every_host_and_gives_the_same_results(tmp_path):
+    run_example(fleet, "head", "ray", tmp_path, more=ON_HEAD)
+    assert sorted(set(on("head", "sed -sn 2p runs/fit-ray/*/.meshfleet-started").split())) == HOSTS
+
+
+def test_any_value_large_files_and_failures_travel_and_a_node_without_the_data_is_left_out(tmp_path):
+    (tmp_path / "large").write_bytes(bytes(range(256)) * 80_000)
+    on("server", "echo here > /var/tmp/only-on-server")
+    script = "mkdir d; cat large data > d/copy; hostname; exit 5"
+    files = {
+        "files": [str(tmp_path / "large")],
+        "links": {"data": "/var/tmp/only-on-server"},
+        "setup": ["true"],
+    }
+    large = {
+        **gated(name="large", directory="large", command=["sh", "-c", script], state="finished"),
+        "sweep": None,
+    }
+    play(awkward_job("ray"), {**large, **files}).failed("laptop is left out", "exit code 5. | server")
+    assert awkward_values("head", "ray") == sorted(AWKWARD)
+    on("head", "cd large/run; (cat large; echo here) | cmp - d/copy")
+
+
+def test_a_request_that_no_node_can_meet_fails_at_once():
+    play(gated(resources={"gpus": 1})).failed("No Ray node can run", "server has 1 CPUs, 0 GPUs")
+    assert tally() == []
+
+
+def test_results_wait_on_their_nodes_for_the_next_driver():
+    play(gated()).succeeded()
+    wait_until(lambda: tally() == [0, 1, 2, 3], "every point to start")
+    kill_driver()
+    set_gates("touch")
+    play(gated(state="finished")).succeeded()
+    assert tally() == [0, 1, 2, 3]
+    assert on("head", "cat gated/*/out").split() == ["0", "1", "2", "3"]
+
+
+def test_cancelled_points_run_again_and_the_nodes_are_left_clean():
+    set_gates("rm")
+    job = gated(sweep={"n": {"stop": 5}})
+    play(job).succeeded()
+    wait_until(lambda: 4 in tally(), "the new point to start")
+    play(job, batch_job_state="cancelled").succeeded()
+    assert [jobs()["gated"][key] for key in ("done", "interrupted", "active")] == [4, 1, False]
+    set_gates("touch")
+    play(job, batch_job_state="finished").succeeded()
+    assert tally() == [0, 1, 2, 3, 4, 4]
+    assert on("head", "cat gated/n=4/out gated/n=4/.attempt-1/out").split() == ["4", "4"]
+    wait_until(lambda: not any((machines.root_of(host) / SPOOL).exists() for host in HOSTS), "empty spools")

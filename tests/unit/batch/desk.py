@@ -1,0 +1,102 @@
+"""A controller that is also the batch host: the real planner, driver and processes, without Ansible."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch import converge, status
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.job import Request
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import wait_for
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import plan, transfer
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.site import Site
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
+
+CASES = Path(__file__).parent / "cases"
+
+
+@dataclass
+class Desk:
+    path: Path
+    is_local: bool = True
+    changed: bool = False
+
+    @property
+    def runs(self):
+        return self.path / "pat's $runs"
+
+    def write(self, name, text, mode=0o644):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text.encode())
+        file.chmod(mode)
+        return file
+
+    def plan(self, *jobs):
+        def fetch(path):
+            return Path(path).read_bytes() if Path(path).is_file() else None
+
+        site = Site(
+            "desk", ["desk", "login"], str(self.path), self.is_local, [sys.executable], [self.path], fetch
+        )
+        jobs = [{"name": "job", "directory": str(self.runs), **job} for job in jobs]
+        return plan.plan(jobs, site, output=self.path / "output", overrides={})
+
+    def apply(self, *jobs, check=False):
+        """The jobs' states, once those that are to be finished have come to rest."""
+        made, archives = self.plan(*jobs), {}
+        requests = [Request.of(json.loads(json.dumps(asdict(one.request)))) for one in made.jobs]
+        changes = Changes(check_mode=check, state=self.path / "no-ledger")
+        while "lacking" in converge.converge(changes, requests, archives):
+            for index, one in enumerate(made.jobs):
+                archives[one.request.job.directory] = self.path / f"inputs-{index}.zip"
+                transfer.pack_inputs(one.files, archives[one.request.job.directory])
+        self.changed = bool(changes.diffs)
+        waits = any(request.state == "finished" for request in requests)
+        return status.watch([RunFolder(Path(request.job.directory)) for request in requests], 120 * waits)
+
+    def finish(self, job, **more):
+        return self.apply({**job, "state": "finished", **more})[0]
+
+    def refuses(self, job, *phrases):
+        before = self.snapshot()
+        with pytest.raises((Problem, Refusal)) as raised:
+            self.apply(job)
+        assert all(phrase in str(raised.value) for phrase in phrases), raised.value
+        assert self.snapshot() == before
+
+    def snapshot(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.runs.rglob("*")}
+
+    def points(self):
+        return sorted(path.parent.name for path in self.runs.glob("*/params.json"))
+
+    def tally(self):
+        """The lines that points have added to the file of this name."""
+        return sorted((self.path / "tally").read_text().split()) if (self.path / "tally").exists() else []
+
+    def kill_driver(self):
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if bytes(self.runs) in (line := (process / "cmdline").read_bytes()) and b"driver.pyz" in line:
+                    os.kill(int(process.name), signal.SIGKILL)
+
+    def kill_point(self, name):
+        os.killpg(int((self.runs / name / ".meshfleet-started").read_text().split()[2]), signal.SIGKILL)
+
+    def counting(self, script="", **more):
+        """A job whose every start is tallied. `$1` is the point's n, and `$DESK` this folder."""
+        command = ["bash", "-c", f'echo $1 >> "$DESK/tally"; {script}', "-", "{n}"]
+        return {"command": command, "env": {"DESK": str(self.path)}, "sweep": {"n": [1, 2, 3]}, **more}
+
+
+def until(condition):
+    assert wait_for(condition, 60, 0.02)
