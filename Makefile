@@ -4,8 +4,8 @@ COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
 # The lab makes namespaces and mounts, which takes root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH):/usr/sbin:/sbin")
 LAB := $(AS_ROOT) "$(BIN)/python" -m tests.lab
-SCENARIOS := default tailscale ray roce batch
-DRILLS := lived_in lan roce_faults roce_shapes
+SCENARIOS := default tailscale ray roce batch llm
+DRILLS := ray_changes llm_changes lived_in lan roce_faults roce_shapes
 
 export PATH := $(BIN):$(PATH)
 # ansible-core 2.19 imports a key type that cryptography has deprecated.

@@ -9,7 +9,7 @@
   tasks:
     - name: Check the groups' names
       meshfleet.compute.check_groups:
-        known: [tailnet, roce_ring, ray_head, ray_workers, batch]
+        known: [tailnet, roce_ring, ray_head, ray_workers, batch, llm]
       run_once: true
 
 - name: Check the Tailscale inventory
@@ -45,6 +45,17 @@
         name: meshfleet.compute.ray
         tasks_from: validate
 
+- name: Check the model's inventory
+  hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [llm]
+  tasks:
+    - name: Validate
+      ansible.builtin.import_role:
+        name: meshfleet.compute.llm
+        tasks_from: validate
+
 - name: Tailscale
   hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
@@ -72,6 +83,15 @@
     ansible_ssh_pipelining: true
   roles:
     - role: meshfleet.compute.ray
+
+- name: Model, in the memory that Ray leaves
+  hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [llm]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.llm
 
 - name: Leave the tailnet, after all that ran over it
   hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"

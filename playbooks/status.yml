@@ -37,6 +37,18 @@
         name: meshfleet.compute.ray
         tasks_from: status
 
+- name: Model
+  hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [llm]
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Get the status
+      ansible.builtin.import_role:
+        name: meshfleet.compute.llm
+        tasks_from: status
+
 - name: Batch jobs
   hosts: "{{ ['batch'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
@@ -51,12 +63,12 @@
         tasks_from: status
 
 - name: Status
-  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'batch'] | select('in', groups) | list or '!all' }}"
+  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'llm', 'batch'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
   tags: [always]
   tasks:
     - name: Print and save the report
       meshfleet.compute.show_reports:
-        reports: [tailscale_report, roce_mesh_report, ray_report, batch_report]
+        reports: [tailscale_report, roce_mesh_report, ray_report, llm_report, batch_report]
         save_as: status.json
       run_once: true

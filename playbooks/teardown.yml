@@ -1,6 +1,16 @@
 ---
 # Remove what meshfleet installed. Users' data stays, and so does a Tailscale that is in use.
 
+- name: Remove the model
+  hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [llm]
+  vars:
+    ansible_ssh_pipelining: true
+  roles:
+    - role: meshfleet.compute.llm
+      llm_state: absent
+
 - name: Remove Ray
   hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
   gather_facts: false

@@ -30,10 +30,9 @@ class ActionModule(BatchAction):
         while "lacking" in (result := self.module("batch_folders", requests=requests, archives=archives)):
             for one in (one for one in made.jobs if one.request.job.directory in result["lacking"]):
                 archives[one.request.job.directory] = self._send(one.files, f"inputs-{len(archives)}.zip")
-        shown: Values = {key: result[key] for key in ("changed", "diff", "warnings") if key in result}
-        return {**shown, **summary(made, result["jobs"], self.host)}
+        return summary(made, result["jobs"], self.host)
 
     def _send(self, files: dict[str, Path], name: str) -> str:
         with tempfile.NamedTemporaryFile() as archive:
             transfer.pack_inputs(files, Path(archive.name))
-            return str(self._transfer_file(archive.name, self.remote_scratch(name)))
+            return self.send(archive.name, name)

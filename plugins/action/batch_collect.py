@@ -11,7 +11,8 @@ from ..plugin_utils._batch import report, transfer
 from ..plugin_utils._batch_action import BatchAction
 
 # Between two lines of progress: short at first, for a job that is.
-FIRST_PAUSE, LONGEST_PAUSE = 3, 60
+FIRST_PAUSE = 3
+LONGEST_PAUSE = 60
 
 
 class ActionModule(BatchAction):

@@ -9,6 +9,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ..module_utils._host.problem import Problem
 from ..module_utils._tailscale import desired, repository
 from ..plugin_utils._action import REQUIRED_TEXT, ControllerAction, Values
+from ..plugin_utils._llm import settings as llm_settings
 from ..plugin_utils._problems import HostProblem, Refusal, refuse_any
 from ..plugin_utils._ray import settings as ray_settings
 from ..plugin_utils._roce import settings as roce_settings
@@ -16,7 +17,7 @@ from ..plugin_utils._roce import settings as roce_settings
 
 class ActionModule(ControllerAction):
     SPEC: ClassVar[Values] = {
-        "role": {**REQUIRED_TEXT, "choices": ["batch", "ray", "roce_mesh", "tailscale"]}
+        "role": {**REQUIRED_TEXT, "choices": ["batch", "llm", "ray", "roce_mesh", "tailscale"]}
     }
 
     def perform(self, arguments: Values) -> Values:
@@ -38,6 +39,11 @@ class ActionModule(ControllerAction):
         }
         if role == "ray":
             values = ray_settings.check(host, values, controller_python="{}.{}".format(*sys.version_info))
+        elif role == "batch":
+            # They may hold secrets, so the step that plans them reads them itself.
+            del values["jobs"]
+        elif role == "llm":
+            values = llm_settings.check(host, values)
         elif role == "roce_mesh":
             roce_settings.check(host, values)
         elif role == "tailscale" and values["state"] == "present":

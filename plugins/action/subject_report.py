@@ -9,7 +9,10 @@ from ..plugin_utils._reports import subjects
 
 class ActionModule(ControllerAction):
     SPEC: ClassVar[Values] = {
-        "subject": {**REQUIRED_TEXT, "choices": ["batch", "compute", "tailscale", "ray", "ray_proof"]},
+        "subject": {
+            **REQUIRED_TEXT,
+            "choices": ["batch", "compute", "llm", "llm_proof", "tailscale", "ray", "ray_proof"],
+        },
         "found": REQUIRED_TEXT,
         "settings": {"type": "dict", "default": {}},
     }
@@ -22,6 +25,9 @@ class ActionModule(ControllerAction):
         if subject == "tailscale":
             now, days = datetime.now(timezone.utc), settings["expiry_warning_days"]
             return {"report": subjects.tailscale(self.of_each_host(found), now=now, warning_days=days)}
+        if subject in ("llm", "llm_proof"):
+            leader = self.variables["groups"][settings["group"]][0]
+            return {"report": subjects.llm(self.of_each_host(found), leader, proves=subject == "llm_proof")}
         head, members, _ = self.ray_members(settings)
         build = subjects.ray if subject == "ray" else subjects.ray_proof
         return {"report": build(self.variables[found], head=head, members=members)}

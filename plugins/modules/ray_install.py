@@ -57,6 +57,7 @@ folder:
 
 import json
 
+from ..module_utils._host import accounts
 from ..module_utils._host.changes import Changes
 from ..module_utils._host.entry import HOME_OPTION, Spec, Values, converge
 from ..module_utils._host.host import Host
@@ -85,7 +86,7 @@ def apply(host: Host, changes: Changes, params: Values) -> Values:
     for path in (layout.state, layout.launcher, layout.software):
         changes.claim(path)
     if not layout.home:
-        account.create(host, changes, layout)
+        accounts.create(host, changes, account.USER, layout.work)
     return {"folder": str(Installer(host, changes, layout, software).run())}
 
 

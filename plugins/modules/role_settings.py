@@ -12,7 +12,7 @@ options:
   role:
     description: The calling role.
     type: str
-    choices: [batch, ray, roce_mesh, tailscale]
+    choices: [batch, llm, ray, roce_mesh, tailscale]
     required: true
 """
 

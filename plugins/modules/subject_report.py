@@ -11,7 +11,7 @@ options:
   subject:
     description: What the report is about.
     type: str
-    choices: [batch, compute, tailscale, ray, ray_proof]
+    choices: [batch, compute, llm, llm_proof, tailscale, ray, ray_proof]
     required: true
   found:
     description: The name of the variable in which the module's result is registered.

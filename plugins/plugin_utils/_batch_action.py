@@ -11,42 +11,22 @@ from typing import Any
 
 from ansible.parsing.vault import EncryptedString
 
-from ..module_utils._host.problem import Problem
-from ._action import ControllerAction, Values
+from ._action import Values
 from ._batch import login
-from ._batch.fields import refusal
 from ._batch.plan import Plan, plan
 from ._batch.site import Site
-from ._problems import Refusal
+from ._host_action import HostAction
 
 
-class ModuleFailed(Refusal):
-    """A module's own message, which has its remedy."""
-
-    def __init__(self, host: str, result: Values) -> None:
-        super().__init__([])
-        self.args = (f"{host}: {result.get('msg')} {result.get('module_stderr', '')}".strip(),)
-
-
-class BatchAction(ControllerAction):
-    """Unlike other controller steps, these run modules: as many as the work turns out to need."""
-
-    _requires_connection = True
-    TRANSFERS_FILES = False
-
-    def perform(self, arguments: Values) -> Values:
-        self.host: str = self.variables["inventory_hostname"]
+class BatchAction(HostAction):
+    def on_host(self, arguments: Values) -> Values:
         self.settings: Values = arguments["settings"]
-        try:
-            self._reuse_open_connection()
-            self.python = (
-                login.Python(**arguments["python"]) if arguments.get("python") else self._find_python()
-            )
-            return {**self.work(arguments), "python": asdict(self.python)}
-        except Problem as problem:
-            raise refusal(self.host, [problem]) from None
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+        self._reuse_open_connection()
+        self.python = login.Python(**arguments["python"]) if arguments.get("python") else self._find_python()
+        self.variables = {**self.variables, "ansible_python_interpreter": self.python.path}
+        if self.python.libraries:
+            self._task.environment = [{"LD_LIBRARY_PATH": self.python.libraries}]
+        return {**self.work(arguments), "python": asdict(self.python)}
 
     def work(self, arguments: Values) -> Values:
         raise NotImplementedError
@@ -74,25 +54,8 @@ class BatchAction(ControllerAction):
         site.ray_launchers.extend(launchers)
         return plan(definitions, site, output=self.output_folder, overrides=overrides)
 
-    def module(self, name: str, **arguments: Any) -> Values:
-        result = self._try_module(f"meshfleet.compute.{name}", arguments)
-        if result.get("failed"):
-            raise ModuleFailed(self.host, result)
-        return result
-
-    def remote_scratch(self, name: str) -> str:
-        if not self._connection._shell.tmpdir:
-            self._make_tmp_path()
-        return str(self._connection._shell.join_path(self._connection._shell.tmpdir, name))
-
-    def _try_module(self, name: str, arguments: Values) -> Values:
-        variables = {**self.variables, "ansible_python_interpreter": self.python.path}
-        if self.python.libraries:
-            self._task.environment = [{"LD_LIBRARY_PATH": self.python.libraries}]
-        return dict(self._execute_module(name, arguments, task_vars=variables))
-
     def _read(self, path: str) -> bytes | None:
-        result = self._try_module("ansible.builtin.slurp", {"src": path})
+        result = self.try_module("ansible.builtin.slurp", {"src": path})
         return None if result.get("failed") else base64.b64decode(result["content"])
 
     def _find_python(self) -> login.Python:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..module_utils._host.problem import Problem
+
 
 @dataclass(frozen=True)
 class HostProblem:
@@ -20,6 +22,10 @@ class Refusal(Exception):
     def __init__(self, problems: list[HostProblem]) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
+
+
+def refusal(subject: str, problems: list[Problem]) -> Refusal:
+    return Refusal([HostProblem(subject, **problem.as_dict()) for problem in problems])
 
 
 def refuse_any(problems: Iterable[HostProblem]) -> None:

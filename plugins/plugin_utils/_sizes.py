@@ -15,3 +15,10 @@ def parse_size(size: object) -> int | None:
     # 8G is binary, as in systemd and Docker; 8GB is decimal.
     base = 1000 if suffix and not binary else 1024
     return int(float(number) * base ** (" kmgt".index(prefix.lower()) if prefix else 0))
+
+
+def show_size(size: float) -> str:
+    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if abs(size) >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size:.0f} bytes"

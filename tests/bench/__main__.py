@@ -6,10 +6,15 @@ Names on the command line choose among them.
 import json
 import sys
 
-from tests.bench import batch
+from tests.bench import batch, model
 from tests.lab.layout import REPOSITORY
 
-BENCHMARKS = {"staging": batch.staging, "points": batch.trivial_points}
+BENCHMARKS = {
+    "staging": batch.staging,
+    "points": batch.trivial_points,
+    "layers": model.planning,
+    "tokens": model.tokens,
+}
 OUTPUT = REPOSITORY / "meshfleet-output/bench.json"
 
 

@@ -8,14 +8,22 @@ from statistics import median
 
 from tests.bench.measure import Figure, timed
 from tests.lab.layout import REPOSITORY, STATE
+from tests.lab.shell import run
 
 WORK = STATE / "bench"
 ROUNDS = 5
 FOLDERS = (WORK / f"run-{number}" for number in itertools.count())
 
 
+def make_disk():
+    """A new ext4, so that the machine's own does not blur the figures, or take minutes to clean."""
+    if not WORK.exists():
+        WORK.mkdir()
+        run("mkfs.ext4", "-N", "3000000", "-E", "lazy_itable_init=0", STATE / "bench.img", "20G")
+        run("mount", "-o", "loop", STATE / "bench.img", WORK)
+
+
 def play(playbook, **job):
-    WORK.mkdir(exist_ok=True)
     variables = {"meshfleet_home": str(WORK / "home"), "meshfleet_output": str(WORK / "output")}
     (WORK / "variables.json").write_text(json.dumps({**variables, "batch_jobs": [{"name": "bench", **job}]}))
     os.sync()
@@ -60,19 +68,26 @@ def plain_loop(model, folder):
 
 
 def staging():
+    make_disk()
+    (WORK / "ping.yml").write_text("[{hosts: all, gather_facts: false, tasks: [{ping: }]}]")
     rounds = []
     for _ in range(ROUNDS):
-        one, model = stage(1, next(FOLDERS))[0], next(FOLDERS)
+        one, model = timed("ansible-playbook", WORK / "ping.yml", cwd=REPOSITORY)[0], next(FOLDERS)
         rounds.append((one, stage(10_000, model)[0], plain_loop(model, next(FOLDERS))))
     start_up, whole, plain = map(median, zip(*rounds))
     large, megabytes = map(median, zip(*(stage(100_000, next(FOLDERS)) for _ in range(3))))
-    yield Figure("Staging 10,000 points, the whole playbook", "s", whole, "one point", start_up)
-    yield Figure("Staging 10,000 points, beyond one", "s", whole - start_up, "a plain loop", plain, at_most=2)
-    yield Figure("Staging 100,000, beyond one", "s", large - start_up, "10,000", whole - start_up, at_most=12)
+    yield Figure("Staging 10,000 points, the whole playbook", "s", whole, "one ping", start_up)
+    yield Figure(
+        "Staging 10,000 points, beyond a ping", "s", whole - start_up, "a plain loop", plain, at_most=2
+    )
+    yield Figure(
+        "Staging 100,000, beyond a ping", "s", large - start_up, "10,000", whole - start_up, at_most=12
+    )
     yield Figure("Staging 100,000, the largest process", "MB", megabytes, "the limit", 300, at_most=1)
 
 
 def trivial_points(count=1000):
+    make_disk()
     slots, folder = len(os.sched_getaffinity(0)), next(FOLDERS)
     folder.mkdir(parents=True)
     (folder / "tasks").write_text("/bin/true\n" * count)

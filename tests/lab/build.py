@@ -9,38 +9,54 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
-from . import debian, slurm_image, spark_image, vendor_repository
+from . import debian, llama, slurm_image, spark_image, vendor_repository
 from .layout import CACHE, FLEET_PYTHON, MIRROR_URL, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
 TOOLS = (
-    "apt-utils createrepo-c debian-archive-keyring e2fsprogs gcc gnupg iproute2 libarchive-tools libc6-dev "
-    "libibverbs-dev makepkg mmdebstrap nftables openssh-client openssl pacman-package-manager "
-    "qemu-system-x86 rpm systemd-container"
+    "apt-utils cmake createrepo-c debian-archive-keyring e2fsprogs g++ gnupg iproute2 libarchive-tools "
+    "libc6-dev libibverbs-dev make makepkg mmdebstrap nftables openssh-client openssl "
+    "pacman-package-manager qemu-system-x86 rpm systemd-container"
 ).split()
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
-MIRRORED = "dnf firewalld iptables make nftables pacman-package-manager python3-venv rpm ufw"
+MIRRORED = "cmake dnf firewalld g++ iptables make nftables pacman-package-manager python3-venv rpm ufw"
 # Served by an index of its own, as a GPU vendor's torch is.
 EXTRA_PACKAGE = "tabulate"
 
 
 def build_all():
     install_tools()
+    # Side by side, since the images wait on the network and the disk while the others compile.
+    with ThreadPoolExecutor() as pool:
+        for job in [pool.submit(chain) for chain in (_images_and_packages, _tailscale, _llama)]:
+            job.result()
+
+
+def _images_and_packages():
     for suite in SUITES:
         cached(suite, build_image, INSTALLED, MIRRORED)
     cached("spark", spark_image.build, (SOURCE / "spark_image.py").read_text())
     cached("slurm", slurm_image.build, (SOURCE / "slurm_image.py").read_text())
-    go_sources = sorted(path for path in (SOURCE / "tailscale").rglob("*") if path.is_file())
-    go_sources = [path.read_text() for path in go_sources]
-    cached("bin", build_tailscale, *go_sources)
-    cached("tailscale", vendor_repository.build, *go_sources, (SOURCE / "vendor_repository.py").read_text())
     requirements = [
         (REPOSITORY / name).read_text() for name in ("requirements.txt", "requirements-local.txt")
     ]
     cached("pip", build_indexes, EXTRA_PACKAGE, *requirements)
     cached("python", build_portable_python, FLEET_PYTHON)
+
+
+def _tailscale():
+    go_sources = sorted(path for path in (SOURCE / "tailscale").rglob("*") if path.is_file())
+    go_sources = [path.read_text() for path in go_sources]
+    cached("bin", build_tailscale, *go_sources)
+    cached("tailscale", vendor_repository.build, *go_sources, (SOURCE / "vendor_repository.py").read_text())
+
+
+def _llama():
+    cached("llama", llama.build_programs, llama.RECIPE)
+    cached("model", llama.build_model, llama.MODEL_NAME)
 
 
 def cached(name, builder, *inputs):
@@ -61,7 +77,7 @@ def install_tools():
     if not shutil.which("go"):
         sys.exit("lab: Go is needed to build Tailscale and Headscale; see tests/lab/tailscale/go.mod")
     if not shutil.which("micromamba"):
-        sys.exit("lab: micromamba is needed to give the Slurm site its Python 3.6")
+        sys.exit("lab: micromamba is needed for the Slurm site's Python 3.6, and to convert the model")
     query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *TOOLS]
     if subprocess.run(query, capture_output=True, text=True).stdout.split() == ["installed"] * len(TOOLS):
         return

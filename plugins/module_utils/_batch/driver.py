@@ -84,7 +84,8 @@ def _serve(submission: Submission, verb: str, arguments: list[str]) -> None:
                 workers = pool.Pool(
                     submission.folder, job, submission.token, retry_failed=submission.retry_failed
                 )
-                workers.run(submission.points(), pool.slots(job, Host()), cancelled)
+                names = submission.points()
+                workers.run(names, pool.slots(job, Host())[: len(names)], cancelled)
         elif verb == "feed":
             slurm.Arrays(submission, int(arguments[0])).feed()
         elif verb == "recall":

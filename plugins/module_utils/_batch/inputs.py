@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import os
 import shutil
 import zipfile
@@ -12,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from .._host.digests import digest, file_sha256
 from .._host.problem import Problem
 from . import folder as files
 from .folder import RunFolder
 from .job import Request
-from .points import digest
 
 MOST_BYTES, MOST_FILES = 1 << 30, 20_000
 SKIPPED = ("__pycache__", ".git")
@@ -83,7 +82,7 @@ def survey(folder: RunFolder, request: Request) -> InputSet:
         if path.is_file():
             status = path.stat()
             stamp, earlier = [status.st_size, status.st_mtime_ns], known.get(str(path), [])
-            cache[str(path)] = earlier if earlier[:2] == stamp else [*stamp, _sha256(path)]
+            cache[str(path)] = earlier if earlier[:2] == stamp else [*stamp, file_sha256(path)]
     return InputSet(
         {**request.sent, **{name: describe(Path(path)) for name, path in request.copied.items()}},
         {
@@ -97,7 +96,7 @@ def survey(folder: RunFolder, request: Request) -> InputSet:
 def describe(path: Path) -> dict[str, Any]:
     """The checksum of a file or of a whole folder, and which of its files can be run."""
     found = walk(path)
-    checksums = [(relative, _sha256(file)) for relative, file in found]
+    checksums = [(relative, file_sha256(file)) for relative, file in found]
     return {
         "sha256": digest(checksums) if path.is_dir() else checksums[0][1],
         "executable": [relative for relative, file in found if file.stat().st_mode & 0o100],
@@ -131,11 +130,3 @@ def _files(path: Path) -> Iterator[Path]:
 
 def _cached(folder: RunFolder) -> dict[str, list[Any]]:
     return dict(files.load(folder.own / "checksums.json").get("files", {}))
-
-
-def _sha256(path: Path) -> str:
-    checksum = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            checksum.update(block)
-    return checksum.hexdigest()

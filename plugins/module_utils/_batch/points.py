@@ -7,13 +7,13 @@ fingerprints are stored in users' folders: a change to how they are made needs a
 from __future__ import annotations
 
 import decimal
-import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .._host.digests import digest
 from .job import START_TIMES, Job
 
 PLAIN = re.compile(r"[A-Za-z0-9._+-]{1,40}")
@@ -61,10 +61,6 @@ def seed_of(job: Job, point: Point) -> int:
 
 def start_time_name(literal: str) -> str:
     return f"{float(literal):.6f}"
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
 
 
 def _product(axes: list[dict[str, Any]]) -> Iterator[dict[str, str]]:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from .._compute import facts
+from .._host.digests import digest
 from .._host.host import Host, wait_for
 from .._host.problem import Problem
 from . import shell
@@ -20,7 +21,7 @@ from .folder import RunFolder, staged_names
 from .job import SINGLE, Job
 from .locks import Lock
 from .point_folder import EXIT, WAITING, PointFolder
-from .points import Point, digest
+from .points import Point
 from .recipe import Recipe
 from .submissions import is_due
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from .._host.digests import digest
 from .job import Job, Template
-from .points import Point, digest, seed_of, string_literal, text_of
+from .points import Point, seed_of, string_literal, text_of
 
 PARAMETERS = "params.json"
 BUILT_IN = ("point", "seed")

@@ -7,13 +7,14 @@ import os
 from dataclasses import dataclass, field
 from enum import Enum
 
+from .._host.digests import digest
 from .._host.problem import Problem
 from . import adoption, submissions
 from .folder import OWN, RunFolder, staged_names
 from .inputs import InputSet
 from .job import SINGLE, START_TIMES, Request
 from .point_folder import ATTEMPT, DONE, PREFIX, RUNNING, STARTED, PointFolder
-from .points import ONLY_POINT, digest, expand
+from .points import ONLY_POINT, expand
 from .recipe import Recipe
 
 

@@ -14,7 +14,7 @@ APU_TARGETS = {
 
 
 def discover(host: Host, *, host_memory: int) -> list[Accelerator]:
-    targets = _targets_by_render_node(host)
+    targets = targets_by_render_node(host)
     return [
         _describe(device, targets, host_memory)
         for device in pci_gpus(host, VENDOR)
@@ -34,7 +34,7 @@ def _describe(device: Path, targets: dict[str, str], host_memory: int) -> Accele
     return Accelerator("amd", name, dedicated + borrowed, unified=unified, dedicated_bytes=dedicated)
 
 
-def _targets_by_render_node(host: Host) -> dict[str, str]:
+def targets_by_render_node(host: Host) -> dict[str, str]:
     targets = {}
     for file in host.path("/sys/class/kfd/kfd/topology/nodes").glob("*/properties"):
         properties = dict(line.split(None, 1) for line in read_text(file).splitlines())

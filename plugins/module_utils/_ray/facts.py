@@ -7,7 +7,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .._host import network, systemd
+from .._firewall import others
+from .._host import accounts, network, systemd
 from .._host.host import Host
 from .._host.problem import Problem
 from .._tailscale import daemon as tailscaled
@@ -27,9 +28,9 @@ def gather(
         "tailnet_address": tailscale.ipv4 if tailscale.state == "Running" else None,
         "shm_bytes": shutil.disk_usage(host.path("/dev/shm")).total,
         "foreign_ports": _foreign_ports(host, layout, stored_node if active else None),
-        "host_firewall": _host_firewall(host),
+        "host_firewall": others.active(host),
         "python_version": _python_version(host, python) if python else None,
-        "closed_gpu_devices": [] if layout.home else account.closed_gpu_devices(host),
+        "closed_gpu_devices": [] if layout.home else accounts.closed_gpu_devices(host),
         "node": stored_node,
         "active": active,
         "serving": active and bool(listening_ports(host, layout)),
@@ -40,7 +41,7 @@ def gather(
 
 
 def _foreign_ports(host: Host, layout: Layout, running: dict[str, Any] | None) -> list[int]:
-    service_uid = os.geteuid() if layout.home else (account.ids(account.USER) or (None,))[0]
+    service_uid = os.geteuid() if layout.home else (accounts.ids(account.USER) or (None,))[0]
     ports = running["ports"] if running else {}
     # Users' drivers take their ports from the worker range too.
     workers = range(ports.get("first_worker", 0), ports.get("last_worker", -1) + 1)
@@ -52,12 +53,6 @@ def _foreign_ports(host: Host, layout: Layout, running: dict[str, Any] | None) -
             and not (socket.uid == service_uid and socket.port in ports.values())
         }
     )
-
-
-def _host_firewall(host: Host) -> str | None:
-    if "enabled=yes" in host.read("/etc/ufw/ufw.conf").lower().split():
-        return "ufw"
-    return "firewalld" if systemd.Unit(host, "firewalld.service").state().active else None
 
 
 def _python_version(host: Host, python: str) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .._host import network, packages, stored, zipapp
+from .._host import accounts, network, packages, stored, zipapp
 from .._host.access import Access
 from .._host.changes import MANAGED, Changes, holds
 from .._host.host import Host
@@ -94,12 +94,12 @@ def remove(host: Host, changes: Changes, layout: Layout) -> list[str]:
             if entry != layout.work:
                 changes.remove(entry)
         if not layout.home:
-            _hand_over(host, changes, layout.work, account.ids(account.login_user()) or (0, 0))
+            _hand_over(host, changes, layout.work, accounts.ids(accounts.login_user()) or (0, 0))
             changes.directory(layout.state, replace(Access.of(layout.state), gid=0))
         warnings.append(f"Kept {layout.work}, which holds files that your tasks wrote.")
     else:
         changes.remove(layout.state)
-    account.remove(host, changes)
+    accounts.remove(host, changes, account.USER)
     return warnings + packages.remove_ours(host, changes, subject="ray")
 
 
@@ -107,14 +107,14 @@ def _private_access(layout: Layout, users: list[str]) -> Access:
     if layout.home:
         return Access(0o600)
     # In check mode the user may not exist yet.
-    _, gid = account.ids(account.USER) or (0, 0)
+    _, gid = accounts.ids(account.USER) or (0, 0)
     return Access(0o640, 0, gid, account.reader_ids(users))
 
 
 def _make_folders(host: Host, changes: Changes, layout: Layout, private: Access) -> None:
     shared = replace(private, mode=0o700 if layout.home else 0o750)
     changes.directory(layout.state, shared)
-    uid, gid = (private.uid, private.gid) if layout.home else account.ids(account.USER) or (0, 0)
+    uid, gid = (private.uid, private.gid) if layout.home else accounts.ids(account.USER) or (0, 0)
     if layout.work.exists():
         _hand_over(host, changes, layout.work, (uid, gid))
     changes.directory(layout.work, Access(0o755, uid, gid))

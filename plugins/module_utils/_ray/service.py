@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._firewall.table import UNIT as FIREWALL_UNIT
+from .._host import accounts
 from .._host.access import Access
 from .._host.changes import MANAGED, Changes
 from .._host.host import Host, read_text, wait_for
@@ -46,7 +47,7 @@ StartLimitIntervalSec=0
 
 [Service]
 User={account.USER}
-SupplementaryGroups={" ".join(account.gpu_groups(self.host))}
+SupplementaryGroups={" ".join(accounts.gpu_groups(self.host))}
 ExecStart={python} -I {self.layout.runner} {self.layout.state} serve
 Restart=always
 RestartSec=3

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._host import packages
+from .._host import accounts, packages
 from .._host.changes import Changes
 from .._host.host import SYSTEM_PATH, Host, read_text
 from .._host.problem import Problem
@@ -113,7 +113,7 @@ class Installer:
         return self.software.python or own or self.software.python_version
 
     def _check_service_user_runs(self, folder: Path) -> None:
-        python, user = folder / "bin/python", account.ids(account.USER)
+        python, user = folder / "bin/python", accounts.ids(account.USER)
         if not self.layout.home and not self.host.run([python, "-c", "import ssl"], user=user).ok:
             interpreter = python.resolve()
             shutil.rmtree(folder)

@@ -9,9 +9,9 @@ from typing import Any
 
 from ...module_utils._batch.points import text_of
 from ...module_utils._host.problem import Problem
+from .._fields import Fields, file_name, suggest
 from . import config_formats, placeholders, sweeps
 from .config_formats import FORMATS, SUFFIXES
-from .fields import Fields, file_name, suggest
 from .site import Site
 
 KEYS = ("path", "on_host", "name", "format", "set")

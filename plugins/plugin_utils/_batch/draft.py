@@ -14,9 +14,9 @@ from ...module_utils._batch.job import SINGLE, Job, Template
 from ...module_utils._batch.point_folder import ATTEMPT, LOG, PREFIX
 from ...module_utils._batch.recipe import PARAMETERS
 from ...module_utils._host.problem import Problem
+from .._fields import IDENTIFIER, Fields, file_name, text
 from .._sizes import parse_size
 from . import placeholders, sbatch
-from .fields import IDENTIFIER, Fields, file_name, text
 from .site import Site, Source
 
 SCHEDULERS = ("local", "ray", "slurm", "disbatch")

@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ...module_utils._host.problem import Problem
+from .._fields import Fields
 from . import placeholders, sweeps
-from .fields import Fields
 
 SHELL = """\
 #!/bin/bash

@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from ...module_utils._batch import inputs
 from ...module_utils._batch.job import Request
 from ...module_utils._host.problem import Problem
+from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
 from . import provenance, ringdown, sized_job, sweep_job, toast
-from .fields import Fields, name
 from .site import Site
 
 STATES = ("staged", "submitted", "finished", "cancelled")
@@ -39,14 +39,16 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
 
-def plan(definitions: list[object], site: Site, *, output: Path, overrides: Mapping[str, object]) -> Plan:
+def plan(definitions: object, site: Site, *, output: Path, overrides: Mapping[str, object]) -> Plan:
     """`overrides` replace those keys in every job. One error lists each job's first problem."""
+    if not isinstance(definitions, list):
+        raise Problem("batch_jobs is not a list.", "Begin each job with a dash.")
     made, problems, names = Plan(), [], list[str]()
     for index, definition in enumerate(definitions):
         called = f"batch_jobs[{index}]"
         try:
             given = Fields(definition, "")
-            called = name(given.require("name"), "name")
+            called = plain_name(given.require("name"), "name")
             names.append(called)
             _add(made, Fields({**given.values, **overrides}, ""), site, output)
         except Problem as problem:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping
 
 from ...module_utils._batch.job import START_TIMES, Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._host.problem import Problem
+from .._fields import Fields
 from . import configs, draft, ringdown_data, start_times
 from .config_formats import dump_ini
 from .draft import Draft, Drafts
-from .fields import Fields
 from .site import Site, Source
 
 KEYS = [*draft.COMMON_KEYS, *draft.POINT_KEYS, "ringdown", "adopt"]
@@ -43,8 +44,6 @@ def read(fields: Fields, site: Site) -> Drafts:
     )
     data = ringdown_data.place(sections, source, site, data_dir)
     sections.setdefault("target", {})["t0"] = f"{configs.SLOT}0"
-    # Further start times, or another outdir, change no run.
-    meaningful = {name: values for name, values in sections.items() if name != "pipe"}
 
     platform = options.choice("platform", ("cpu", "gpu"))
     devices = options.whole("device_count", 1 if platform == "gpu" else CPU_DEVICES)
@@ -61,7 +60,9 @@ def read(fields: Fields, site: Site) -> Drafts:
         seed=seed,
         env={"OMP_NUM_THREADS": [str(threads)], **draft.env(fields, {"t0", *BUILT_IN})},
         setup=draft.setup(fields),
-        generated={"config.ini": configs.with_slots("ini", sections, meaningful, [["", "t0", ""]])},
+        generated={
+            "config.ini": configs.with_slots("ini", sections, _meaningful(sections), [["", "t0", ""]])
+        },
         extras={
             "config.ini": original if "seed" not in fields else _with_seed(original, seed),
             "start_times.txt": "".join(f"{time!r}\n" for time in times),
@@ -75,6 +76,15 @@ def read(fields: Fields, site: Site) -> Drafts:
     is_wide = cores > MANY_CORES and job.scheduler in ("slurm", "disbatch")
     warnings = [f"Job {job.name} asks for {cores:,} cores at once. `parallel` limits its tasks."] * is_wide
     return Drafts([Draft(job, data.files)], warnings=warnings)
+
+
+def _meaningful(sections: start_times.Sections) -> start_times.Sections:
+    """Further start times change no run. Values are Python literals, in which # starts a comment."""
+    return {
+        name: {key: value if "path" in key else re.sub(r"\s+#.*", "", value) for key, value in values.items()}
+        for name, values in sections.items()
+        if name != "pipe"
+    }
 
 
 def _outdir(sections: start_times.Sections, source: Source) -> str:

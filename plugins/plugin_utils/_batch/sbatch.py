@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...module_utils._host.problem import Problem
-from .fields import Fields
+from .._fields import Fields
 
 NAMED = ("partition", "account", "time", "constraint", "qos")
 KEYS = (*NAMED, "directives", "max_queued")

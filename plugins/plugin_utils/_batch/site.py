@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...module_utils._host.problem import Problem
-from .fields import Fields
+from .._fields import Fields
 
 LARGEST_CONFIG = 4 << 20
 

@@ -12,11 +12,10 @@ from typing import Any
 from ...module_utils._batch.job import SINGLE, Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._host.problem import Problem
+from .._fields import Fields, file_name, plain_name, suggest
 from .._problems import Refusal
 from . import draft, job_scripts, placeholders, sbatch, sizing
-from . import fields as words
 from .draft import Draft, Drafts
-from .fields import Fields, suggest
 from .job_scripts import Step, Work
 from .site import Site
 from .systems import System
@@ -53,7 +52,7 @@ class Matrix:
         for system, ((job, size), work) in itertools.product(self.systems, self.work.items()):
             if system.host not in ("", self.site.host):
                 continue
-            name = f"job_{system.name}_{words.name(job, 'A job')}_{words.name(size, 'A size')}"
+            name = f"job_{system.name}_{plain_name(job, 'A job')}_{plain_name(size, 'A size')}"
             try:
                 layout = sizing.job_size(
                     system.fields.values, work.requirements.values, self.fields.flag("large_groups")
@@ -151,7 +150,7 @@ class Matrix:
         )
         script["meaning"].append(str(sorted(layout.items())))
         parameters = {
-            words.file_name(file, f"A parameter file of {name}"): job_scripts.parameter_file(
+            file_name(file, f"A parameter file of {name}"): job_scripts.parameter_file(
                 listed, None if self.is_toast else values
             )
             for file, listed in work.parameters.items()

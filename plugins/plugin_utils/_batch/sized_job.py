@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .._fields import Fields, plain_name
 from . import draft, sized, systems
 from .draft import Drafts
-from .fields import Fields, name
 from .job_scripts import Step, Work
 from .site import Site
 from .systems import System
@@ -39,7 +39,7 @@ def _system(key: str, fields: Fields, site: Site) -> System:
     )
     more = Fields({**fields.values, **fields.part("placeholders").values}, fields.where)
     return System(
-        name(key, "A system"), fields, fields.choice("scheduler", ("local", "slurm")), template, more
+        plain_name(key, "A system"), fields, fields.choice("scheduler", ("local", "slurm")), template, more
     )
 
 

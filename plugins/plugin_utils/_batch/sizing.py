@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ...module_utils._host.problem import Problem
-from .fields import Fields, refusal
+from .._fields import Faults, Fields
 
 MOST_NODES, MOST_NODE_PROCS = 200_000, 1024
 SYSTEM_KEYS = ("max_nodes", "node_mem_gb", "node_max_procs", "omp_min_threads")
@@ -55,28 +55,21 @@ class Need:
 
 def job_size(system: object, requirements: object, large_groups: object = False) -> dict[str, Any]:
     """The filter."""
-    problems: list[Problem] = []
-
-    def attempt(read: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        try:
-            return read(*arguments, **options)
-        except Problem as problem:
-            problems.append(problem)
-
+    faults = Faults()
+    attempt = faults.attempt
     machine, job = attempt(Fields, system, "system"), attempt(Fields, requirements, "requirements")
     large = attempt(Fields({"large_groups": large_groups}, "").flag, "large_groups")
-    if not problems:
-        need = Need(
-            attempt(machine.whole, "max_nodes", most=MOST_NODES),
-            attempt(_gigabytes, machine, "node_mem_gb"),
-            attempt(machine.whole, "node_max_procs", most=MOST_NODE_PROCS),
-            attempt(machine.whole, "omp_min_threads"),
-            attempt(job.whole, "obs_count"),
-            attempt(_gigabytes, job, "obs_mem_gb"),
-            attempt(job.whole, "obs_max_procs"),
-        )
-    if problems:
-        raise refusal("job_size", problems)
+    faults.refuse_any("job_size")
+    need = Need(
+        attempt(machine.whole, "max_nodes", most=MOST_NODES),
+        attempt(_gigabytes, machine, "node_mem_gb"),
+        attempt(machine.whole, "node_max_procs", most=MOST_NODE_PROCS),
+        attempt(machine.whole, "omp_min_threads"),
+        attempt(job.whole, "obs_count"),
+        attempt(_gigabytes, job, "obs_mem_gb"),
+        attempt(job.whole, "obs_max_procs"),
+    )
+    faults.refuse_any("job_size")
     shape = _choose(need, large=large)
     if not shape:
         return {"fits": False, "reason": _reason(need)}

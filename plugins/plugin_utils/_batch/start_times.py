@@ -10,8 +10,9 @@ from typing import Any
 
 from ...module_utils._batch.points import start_time_name
 from ...module_utils._host.problem import Problem
+from .._fields import suggest, text
+from .._problems import refusal
 from . import config_formats, sweeps
-from .fields import refusal, suggest, text
 
 Sections = dict[str, dict[str, Any]]
 SOLAR_MASS_SECONDS = 4.9254909476412675e-06

@@ -5,9 +5,9 @@ from __future__ import annotations
 from ...module_utils._batch.job import Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._host.problem import Problem
+from .._fields import Fields
 from . import configs, draft, placeholders, sweeps
 from .draft import Draft, Drafts
-from .fields import Fields
 from .site import Site
 
 KEYS = [*draft.COMMON_KEYS, *draft.POINT_KEYS, *"command sweep rows config files links keep_partial".split()]

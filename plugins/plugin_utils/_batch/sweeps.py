@@ -12,7 +12,7 @@ from typing import Any
 
 from ...module_utils._batch.points import EXACT, number_literal, string_literal, text_of
 from ...module_utils._host.problem import Problem
-from .fields import IDENTIFIER, Fields, text
+from .._fields import IDENTIFIER, Fields, text
 
 Axis = dict[str, Any]
 MOST_POINTS, MOST_AXES = 1_000_000, 100

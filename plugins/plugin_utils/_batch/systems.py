@@ -7,8 +7,8 @@ import shlex
 from dataclasses import dataclass
 
 from ...module_utils._host.problem import Problem
+from .._fields import Fields, suggest
 from . import sbatch
-from .fields import Fields, suggest
 from .site import Site
 from .sizing import SYSTEM_KEYS
 

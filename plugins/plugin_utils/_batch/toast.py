@@ -7,9 +7,9 @@ import re
 from typing import Any
 
 from ...module_utils._host.problem import Problem
+from .._fields import Fields, plain_name, suggest
 from . import config_formats, draft, sized, systems
 from .draft import Drafts
-from .fields import Fields, name, suggest
 from .job_scripts import Step, Work
 from .site import Site, Source
 from .systems import System
@@ -63,7 +63,9 @@ def _system(key: str, given: Fields, ours: Fields, config: Source, site: Site, w
     if template is None:
         warnings.append(f"There is no {source.path}, so the built-in script takes its place.")
     schedulers = ("slurm", "local") if source.path.lower().endswith(".slurm") else ("local", "slurm")
-    return System(name(key, "A system"), fields, fields.choice("scheduler", schedulers), template, fields)
+    return System(
+        plain_name(key, "A system"), fields, fields.choice("scheduler", schedulers), template, fields
+    )
 
 
 def _work(common: Fields, size: Fields, shared: dict[str, Any]) -> Work:
@@ -73,7 +75,10 @@ def _work(common: Fields, size: Fields, shared: dict[str, Any]) -> Work:
     planes, schedules = [], []
     telescopes = _telescopes(common, size)
     for telescope in telescopes:
-        called, plane = name(telescope.require("name"), telescope.at("name")), telescope.part("focalplane")
+        called, plane = (
+            plain_name(telescope.require("name"), telescope.at("name")),
+            telescope.part("focalplane"),
+        )
         stem = f"focalplane_{called}_{plane.whole('minpix')}"
         parameters[f"{stem}.par"] = plane
         planes.append(f"{stem}.pkl")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...module_utils._firewall import others
 from .._problems import HostProblem, refuse_any
 from . import ports
 from .addressing import PENDING
@@ -69,12 +69,4 @@ def _how_to_open(target: Mapping[str, Any] | None, sources: list[str]) -> str:
             return "Check the tailnet's access policy, shields-up, and the host's own firewall."
         return "Check the host's own firewall and routes, or choose another ray_node_address."
     ranges = ports.as_ranges(ports.numbers(target["node"]["ports"]))
-    if target["host_firewall"] == "ufw":
-        listed = ",".join(ranges).replace("-", ":")
-        commands = [f"sudo ufw allow proto tcp from {source} to any port {listed}" for source in sources]
-    else:
-        rule = "--add-rich-rule=rule family=ipv4 source address={} port port={} protocol=tcp accept"
-        rules = [shlex.quote(rule.format(source, item)) for source in sources for item in ranges]
-        # Twice, because a reload would drop the user's other runtime rules.
-        commands = [f"sudo firewall-cmd {when}{' '.join(rules)}" for when in ("", "--permanent ")]
-    return f"{target['host_firewall']} is on there. Run on that host: {' && '.join(commands)}"
+    return others.how_to_open(target["host_firewall"], ranges, sources)

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from .._batch import report as batch_jobs
+from .._llm import report as model
 from .._problems import HostProblem
 from .._roce import proof as roce_trials
 from .._roce import status as roce_status
@@ -129,6 +130,31 @@ def batch(results: Mapping[str, Result]) -> Report:
             {"host": host, "name": name, "reason": why} for name, why in result.get("unfit", {}).items()
         ]
     return _report("batch", items, problems, skipped=skipped)
+
+
+def llm_plan(planned: Result, leader: str) -> Report:
+    where = {} if planned["is_estimate"] else {"url": planned["kept"]["url"], "leader": leader}
+    return _report(
+        "llm", model.items(planned["kept"], leader), [], is_estimate=planned["is_estimate"], **where
+    )
+
+
+def llm(results: Mapping[str, Result], leader: str, *, proves: bool) -> Report:
+    subject = "llm_proof" if proves else "llm"
+    found = {host: result["llm"] for host, result in results.items() if "llm" in result}
+    problems = [_no_answer(host, result) for host, result in results.items() if host not in found]
+    own = found.get(leader, {})
+    if not own.get("kept"):
+        missing = HostProblem(leader, "It has no model, or is outside the limit.", "Run site.yml.")
+        return _report(subject, [], problems or [missing])
+    problems += model.problems(found, leader)
+    if not proves:
+        return _report(
+            subject, model.items(own["kept"], leader), problems, url=own["kept"]["url"], leader=leader
+        )
+    items = [{"host": host, **sizes} for host, sizes in model.weights(own, leader).items()]
+    problems += model.proof_problems(own, leader) if own["ready"] else []
+    return _report(subject, items, problems, completion=own["completion"])
 
 
 def _roce_silence(silent: Mapping[str, Result]) -> list[HostProblem]:

@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._batch import report as batch_jobs
+from .._llm import report as model
 from .._problems import HostProblem
 from .._roce.status import DROPS
+from .._sizes import show_size
 
 Item = Mapping[str, Any]
 UNKNOWN = "-"
@@ -115,6 +117,10 @@ def _count(name: str) -> Callable[[Item], Any]:
     return lambda item: item.get(name) and f"{item[name]:,}"
 
 
+def _size(name: str) -> Callable[[Item], Any]:
+    return lambda item: item.get(name) and show_size(item[name])
+
+
 SUBJECTS: dict[str, tuple[str, dict[str, Callable[[Item], Any]], Callable[[Item], list[str]]]] = {
     "compute": (
         "Hardware",
@@ -185,6 +191,24 @@ SUBJECTS: dict[str, tuple[str, dict[str, Callable[[Item], Any]], Callable[[Item]
             "FOLDER": _field("directory"),
         },
         batch_jobs.footer,
+    ),
+    "llm": (
+        "Model",
+        {
+            "HOST": _field("host"),
+            "DEVICE": lambda item: item.get("device"),
+            "HOLDS": _field("holds"),
+            "WEIGHTS": _size("weight_bytes"),
+            "CACHE": _size("cache_bytes"),
+            "USABLE": _size("usable_bytes"),
+            "A TOKEN": lambda item: "seconds" in item and f"{item['seconds'] * 1000:.1f} ms",
+        },
+        model.footer,
+    ),
+    "llm_proof": (
+        "Model at work",
+        {"HOST": _field("host"), "PLANNED": _size("planned_bytes"), "HELD": _size("held_bytes")},
+        model.footer,
     ),
     "ray_proof": (
         "Ray at work",

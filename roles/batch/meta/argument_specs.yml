@@ -13,13 +13,10 @@ argument_specs:
         default: present
       batch_jobs:
         description: >-
-          The jobs. Each has a C(name) and a C(directory), and one of C(command), C(jobs), C(ringdown) and
+          A list of jobs. Each has a C(name) and a C(directory), and one of C(command), C(jobs), C(ringdown) and
           C(toast). The collection's docs/batch.md and docs/batch-sized.md have every key.
-        type: list
-        elements: dict
-        default: []
-        # A job's env may hold secrets.
-        no_log: true
+        # Raw, so that no error quotes a job's env. With no_log, Ansible would blot a job's every word out.
+        type: raw
       batch_job_state:
         description: Replaces every job's C(state), for use with C(-e).
         type: str

@@ -132,5 +132,7 @@ def test_an_old_folder_is_adopted_only_on_request_and_keeps_its_results(desk):
     assert (desk.runs / "engine" / FOLDERS[0] / "result.nc").read_bytes() == hdf5(100, 100)
     assert (desk.runs / "engine" / FOLDERS[1] / ".attempt-1/result.nc").read_bytes() == hdf5(100, 80)
     assert (desk.runs / ".meshfleet/adopted/submit.sh").read_text() == "the old script"
-    desk.write("pipe.ini", INI.replace("t0-stop = 4", "t0-stop = 8 # further"))
+    desk.write(
+        "pipe.ini", INI.replace("t0-stop = 4", "t0-stop = 8").replace("psi = 0.7", "psi = 0.7  # checked")
+    )
     assert [desk.apply(job)[0][key] for key in ("done", "waiting")] == [1, 4]

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.job import Job
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.points import expand
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import sweeps
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.fields import Fields
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._fields import Fields
 
 AWKWARD = [
     "a b",

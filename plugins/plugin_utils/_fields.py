@@ -5,14 +5,31 @@ from __future__ import annotations
 import difflib
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._host.problem import Problem
-from .._problems import HostProblem, Refusal
+from ..module_utils._host.problem import Problem
+from ._problems import refusal
 
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,59}")
+
+
+class Faults:
+    """Gathers what several readings raise, so that one error lists them all."""
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+
+    def attempt(self, read: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            return read(*arguments, **options)
+        except Problem as problem:
+            self.problems.append(problem)
+
+    def refuse_any(self, subject: str) -> None:
+        if self.problems:
+            raise refusal(subject, self.problems)
 
 
 class Fields:
@@ -90,7 +107,7 @@ def text(value: object, where: str) -> str:
     return str(value)
 
 
-def name(value: object, where: str) -> str:
+def plain_name(value: object, where: str) -> str:
     if not NAME.fullmatch(found := text(value, where)):
         raise Problem(
             f"{where} is {found!r}.", "Use up to 60 letters, digits and inner '_', '.', '+' or '-'."
@@ -110,7 +127,3 @@ def suggest(wrong: str, known: Collection[str]) -> str:
     return (
         f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(sorted(known)[:40]) or '(none)'}."
     )
-
-
-def refusal(subject: str, problems: list[Problem]) -> Refusal:
-    return Refusal([HostProblem(subject, **problem.as_dict()) for problem in problems])

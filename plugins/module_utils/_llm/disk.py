@@ -1,0 +1,24 @@
+"""Room on a disk, checked before it is needed."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from .._host.problem import Problem
+
+# A full disk would harm everything else on the host.
+SPARE_BYTES = 512 << 20
+
+
+def room(folder: Path) -> int:
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    return shutil.disk_usage(nearest).free - SPARE_BYTES
+
+
+def require_room(folder: Path, size: int, what: str) -> None:
+    if size > max(0, free := room(folder)):
+        raise Problem(
+            f"{what} needs {size / 2**30:.1f} GiB in {folder}, which can spare {max(0, free) / 2**30:.1f}.",
+            "Make room there, or mount a larger disk on it.",
+        )

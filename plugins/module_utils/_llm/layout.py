@@ -1,0 +1,38 @@
+"""Where a model's host keeps things."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from .._host import stored
+from .._host.access import Access
+from .._host.accounts import create
+from .._host.changes import Changes
+from .._host.host import Host
+from .._host.ledger import SYSTEM_STATE
+
+VERSION = 1
+USER, UNIT = "meshfleet-llm", "meshfleet-llm.service"
+STATE, SOFTWARE = SYSTEM_STATE / "llm", Path("/opt/meshfleet/llm")
+RUNTIME = Path("/run/meshfleet-llm")
+# This host's part, and on the leader the whole plan with its measurements.
+NODE, PLAN = STATE / "node.json", STATE / "plan.json"
+API_KEY, MODELS, SOURCES, TENSORS = (STATE / name for name in ("api-key", "models", "sources", "tensors"))
+BUILDS, SUPERVISOR = SOFTWARE / "builds", SOFTWARE / "supervisor.pyz"
+# What the running leader has loaded where.
+LOADED = RUNTIME / "loaded.json"
+
+
+def load(file: Path) -> dict[str, Any]:
+    return stored.load(file, version=VERSION)
+
+
+def dump(document: dict[str, Any]) -> str:
+    return stored.dump(document, version=VERSION)
+
+
+def prepare(host: Host, changes: Changes) -> None:
+    create(host, changes, USER, STATE)
+    for folder in (STATE, SOFTWARE):
+        changes.directory(folder, Access(0o755))

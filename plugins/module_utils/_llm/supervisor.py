@@ -1,0 +1,160 @@
+"""Runs a host's part of the model without Ansible, from its stored node.
+
+llama.cpp's worker serves one client and never notices that it has lost it, and its leader notices a lost
+worker only by crashing on the next request. So the supervisors keep a connection of their own, with
+keepalive. A worker runs for as long as that lasts, and when any breaks the leader starts over.
+
+supervisor.pyz NODE_FILE
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from .._host import network
+from .._host.host import Host, wait_for
+from . import disk
+
+HELLO, READY = b"meshfleet leader\n", b"ready\n"
+# A silent peer is given up after a minute.
+KEEPALIVE = {"TCP_KEEPIDLE": 20, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 4}
+WEIGHTS = re.compile(r"(\S+) model buffer size =\s*([\d.]+) MiB")
+TROUBLE = re.compile(r"^[\d.]+ [WE] |abort|crashed|assert", re.IGNORECASE)
+Node = dict[str, Any]
+
+
+def main() -> None:
+    node = json.loads(Path(sys.argv[1]).read_bytes())
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if node["is_leader"]:
+        lead(node)
+    else:
+        work(node)
+
+
+def lead(node: Node) -> None:
+    _listen(node["address"], 0).close()
+    lines = [_call(worker) for worker in node["workers"]]
+    with _running(node, node["argv"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+        assert server.stdout
+        reader = threading.Thread(
+            target=_read_log, args=(server.stdout, Path(node["loaded_file"])), daemon=True
+        )
+        reader.start()
+        while server.poll() is None:
+            for line in select.select(lines, [], [], 0.5)[0]:
+                sys.exit(f"Lost the worker {node['workers'][lines.index(line)]['host']}.")
+        reader.join(5)
+    sys.exit(f"llama-server ended with {server.returncode}.")
+
+
+def work(node: Node) -> None:
+    with _listen(node["address"], node["watch_port"]) as door:
+        line = None
+        while True:
+            line = line or _admit(door, node)
+            if line:
+                line = _serve(node, door, line)
+
+
+def _serve(node: Node, door: socket.socket, line: socket.socket) -> socket.socket | None:
+    """Run the worker for one leader, and return its successor's line if that came first."""
+    cache = Path(node["environment"]["LLAMA_CACHE"])
+    cached = sum(file.stat().st_size for file in cache.glob("*/*"))
+    has_room = disk.room(cache) + cached >= node["weight_bytes"]
+    with line, _running(node, node["argv"] + ["--cache"] * has_room) as worker:
+        wait_for(
+            lambda: worker.poll() is not None or node["port"] in network.listening_ports(Host()), 300, 0.05
+        )
+        with contextlib.suppress(OSError):
+            line.sendall(READY)
+        while worker.poll() is None:
+            stirring = select.select([line, door], [], [], 0.5)[0]
+            if line in stirring:
+                break
+            if door in stirring and (successor := _admit(door, node)):
+                return successor
+    return None
+
+
+def _admit(door: socket.socket, node: Node) -> socket.socket | None:
+    """Anything but the leader's greeting is a probe."""
+    with contextlib.suppress(OSError):
+        line, (peer, _) = door.accept()
+        with line:
+            line.settimeout(2)
+            if peer == node["leader_address"] and line.recv(len(HELLO)) == HELLO:
+                return _kept_alive(line.dup())
+    return None
+
+
+def _call(worker: Node) -> socket.socket:
+    print(f"Waiting for {worker['host']} at {worker['address']}", flush=True)
+    while True:
+        with (
+            contextlib.suppress(OSError),
+            socket.create_connection((worker["address"], worker["watch_port"]), 5) as line,
+        ):
+            _kept_alive(line).sendall(HELLO)
+            if line.recv(len(READY)) == READY:
+                return line.dup()
+        time.sleep(1)
+
+
+def _kept_alive(line: socket.socket) -> socket.socket:
+    line.settimeout(None)
+    line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in KEEPALIVE.items():
+        line.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+    return line
+
+
+def _listen(address: str, port: int) -> socket.socket:
+    """At boot, the address may come later than we do."""
+    announced = False
+    while True:
+        try:
+            return socket.create_server((address, port))
+        except OSError as error:
+            if not announced:
+                print(f"Waiting to listen on {address} ({error})", flush=True)
+            announced = True
+        time.sleep(1)
+
+
+@contextlib.contextmanager
+def _running(node: Node, argv: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    process = subprocess.Popen(
+        argv, env={**os.environ, **node["environment"]}, stdin=subprocess.DEVNULL, **options
+    )
+    try:
+        yield process
+    finally:
+        # Neither has anything to save, and a leader may hang on a lost worker.
+        process.kill()
+        process.wait()
+
+
+def _read_log(log: IO[bytes], loaded_file: Path) -> None:
+    """Only a verbose log says where the weights went. It has the key's end too, so little is passed on."""
+    loaded: dict[str, float] = {}
+    for raw in log:
+        line = raw.decode(errors="replace")
+        if found := WEIGHTS.search(line):
+            loaded[found[1]] = loaded.get(found[1], 0) + round(float(found[2]) * 2**20)
+            loaded_file.write_text(json.dumps(loaded))
+        if found or TROUBLE.search(line):
+            print(line, end="", flush=True)

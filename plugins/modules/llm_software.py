@@ -1,0 +1,30 @@
+# Documentation only: the action plugin of this name does the work.
+
+DOCUMENTATION = r"""
+module: llm_software
+short_description: Make, give or receive a build of llama.cpp
+description:
+  - A step of the role C(meshfleet.compute.llm).
+  - One host of each kind builds, and the others get its build by way of the controller.
+extends_documentation_fragment:
+  - meshfleet.compute.common
+options:
+  settings:
+    description: The role's result of M(meshfleet.compute.role_settings).
+    type: dict
+    required: true
+  step:
+    description: The host's entry in the plan's C(steps).
+    type: dict
+    required: true
+  source:
+    description: The controller's source archive. The default is downloaded.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Make, give or receive a build of llama.cpp
+  meshfleet.compute.llm_software:
+    settings: "{{ __llm }}"
+    step: "{{ __llm_plan.steps[inventory_hostname] }}"
+"""

@@ -1,0 +1,115 @@
+"""A split as each host's node: llama.cpp's command line, and what its supervisor needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._llm import layout
+from ...module_utils._llm.measure import CPU
+from ...module_utils._llm.recipe import SERVER, WORKER
+from .member import Link, Member, Values
+from .split import context_of
+
+LOOPBACK = "127.0.0.1"
+# As variables, which a release that does not know one ignores.
+LEADER_ENVIRONMENT = {
+    # llama.cpp would move layers as it sees fit, and keep gigabytes of prompts that no plan counts.
+    "LLAMA_ARG_FIT": "off",
+    "LLAMA_ARG_CACHE_RAM": "0",
+    # The leader then holds its own layers alone, and not a map of the whole file.
+    "LLAMA_ARG_LOAD_MODE": "none",
+}
+
+
+def worker(member: Member, build: str, stages: list[Values], link: Link, model: Values) -> dict[str, Any]:
+    own, port = [stage for stage in stages if stage["host"] == member.name], member.settings["rpc_port"]
+    options = {"host": link.address, "port": port, "device": ",".join(stage["device"] for stage in own)}
+    return {
+        **_node(member, build, WORKER, options, own, {"LLAMA_CACHE": str(layout.TENSORS / model["key"])}),
+        "is_leader": False,
+        "address": link.address,
+        "port": port,
+        "watch_port": port + 1,
+        "leader_address": link.leader_address,
+        "weight_bytes": sum(stage["weight_bytes"] for stage in own),
+    }
+
+
+def leader(
+    member: Member, build: str, stages: list[Values], workers: Mapping[str, Values], model: Values
+) -> dict[str, Any]:
+    settings, count = member.settings, len(model["shards"])
+    address = member.seen["tailnet_address"] or LOOPBACK
+    names = [f"model-{n:05}-of-{count:05}.gguf" for n in range(1, count + 1)] if count > 1 else ["model.gguf"]
+    options = {
+        "model": layout.RUNTIME / names[0],
+        "alias": settings["name"] or model["name"],
+        "host": address,
+        "port": settings["port"],
+        "api-key-file": layout.API_KEY,
+        "ctx-size": context_of(settings) * settings["parallel"],
+        "parallel": settings["parallel"],
+        "log-verbosity": 4,
+        **_placement(member.name, stages, workers),
+    }
+    own = [stage for stage in stages if stage["host"] == member.name]
+    node = _node(member, build, SERVER, options, own, LEADER_ENVIRONMENT)
+    node["argv"] += ["--offline", "--no-webui"]
+    node["held"][CPU] = node["held"].get(CPU, 0) + model["embedding_bytes"]
+    return {
+        **node,
+        "is_leader": True,
+        "address": address,
+        "url": f"http://{address}:{settings['port']}",
+        "model": model["key"],
+        "shards": {name: shard["path"] for name, shard in zip(names, model["shards"])},
+        "loaded_file": str(layout.LOADED),
+        "workers": [
+            # With its whole node, so that a change to any worker restarts the leader first.
+            {"host": host, **node}
+            for host, node in workers.items()
+        ],
+    }
+
+
+def _placement(leader_name: str, stages: list[Values], workers: Mapping[str, Values]) -> dict[str, object]:
+    offloaded = [stage for stage in stages if (stage["host"], stage["device"]) != (leader_name, CPU)]
+    if not offloaded:
+        return {"device": "none", "n-gpu-layers": 0}
+    counts = [stage["end_layer"] - stage["start_layer"] for stage in offloaded]
+    # llama.cpp counts the head as one more layer.
+    counts[-1] += 1
+    devices = (
+        stage["device"] if stage["host"] == leader_name else f"RPC{n}" for n, stage in enumerate(offloaded)
+    )
+    servers = ",".join(f"{node['address']}:{node['port']}" for node in workers.values())
+    return {
+        # Before --device, which names what it adds.
+        **({"rpc": servers} if servers else {}),
+        "device": ",".join(devices),
+        "n-gpu-layers": sum(counts),
+        "tensor-split": ",".join(map(str, counts)),
+    }
+
+
+def _node(
+    member: Member,
+    build: str,
+    program: str,
+    options: Values,
+    own: list[Values],
+    environment: Mapping[str, str],
+) -> dict[str, Any]:
+    folder = layout.BUILDS / build
+    flags = (
+        word
+        for key, value in {**options, "threads": member.threads}.items()
+        for word in (f"--{key}", str(value))
+    )
+    return {
+        "build": build,
+        "argv": [str(folder / program), *flags],
+        "environment": {"LD_LIBRARY_PATH": str(folder), **member.settings["environment"], **environment},
+        "held": {stage["device"]: stage["weight_bytes"] + stage["cache_bytes"] for stage in own},
+    }

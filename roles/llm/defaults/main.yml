@@ -1,0 +1,3 @@
+---
+# meta/argument_specs.yml has every variable, and the fixed defaults.
+llm_group: llm

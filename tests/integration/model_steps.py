@@ -1,0 +1,93 @@
+"""What the scenarios with a model share."""
+
+import json
+import shlex
+
+from tests.integration.steps import on, saved_report, try_on
+from tests.lab import llama, machines
+from tests.lab.layout import MACHINES
+from tests.lab.shell import run, wait_until
+
+HOSTS = ["head", "server", "laptop"]
+KEY = "/var/lib/meshfleet/llm/api-key"
+PROMPT = "Here is a short history of the bicycle."
+ASK = """
+import json, sys, urllib.request as web
+url, key, body = sys.argv[1:]
+headers = {"Authorization": "Bearer " + (open(key).read().strip() if key.startswith("/") else key)}
+print(web.urlopen(web.Request(url + "/v1/completions", body.encode(), headers), timeout=300).read().decode())
+"""
+
+
+def give(host, file, name):
+    """Put a large file in the login user's home, which is closed to others."""
+    run("cp", "-r", file, machines.root_of(host) / "home/pat" / name)
+    on(host, f"sudo chown -R pat: {shlex.quote(name)}; chmod 700 ~")
+    return f"/home/pat/{name}"
+
+
+def give_binaries(hosts=HOSTS):
+    for host in hosts:
+        give(host, llama.PROGRAMS, "llama")
+
+
+def try_completion(url, key=KEY, host="head", tokens=64):
+    body = {
+        "prompt": PROMPT,
+        "max_tokens": tokens,
+        "temperature": 0,
+        "ignore_eos": True,
+        "cache_prompt": False,
+    }
+    return try_on(host, shlex.join(["python3", "-", url, key, json.dumps(body)]), ASK.encode())
+
+
+def completion(url, **options):
+    return json.loads(try_completion(url, **options).succeeded().text)
+
+
+def text_of(url, **options):
+    return completion(url, **options)["choices"][0]["text"]
+
+
+def wait_for_answer(url):
+    wait_until(lambda: try_completion(url, tokens=1).status == 0, f"an answer from {url}")
+
+
+def serve_by_hand(name, port, *options):
+    """Start llama-server on the leader as a user would without us, and return its URL."""
+    command = [
+        "/home/pat/llama/llama-server",
+        "-m",
+        "/home/pat/model.gguf",
+        "-c",
+        "512",
+        "-np",
+        "1",
+        "-t",
+        "1",
+    ]
+    on(
+        "head",
+        shlex.join(
+            ["sudo", "systemd-run", f"--unit={name}", *command, "--offline", "--port", str(port), *options]
+        ),
+    )
+    wait_for_answer(url := f"http://127.0.0.1:{port}")
+    return url
+
+
+def work_by_hand(host, port):
+    address = MACHINES[host].address
+    on(host, f"sudo systemd-run --unit=by-hand /home/pat/llama/ggml-rpc-server -H {address} -p {port} -t 1")
+    wait_until(lambda: f":{port}" in on(host, "ss -Hltn"), f"the worker on {host}")
+    return f"{address}:{port}"
+
+
+def status(fleet, **variables):
+    fleet.play("status", "--tags=llm", **variables).succeeded()
+    return saved_report("status", "llm")
+
+
+def service_pids(hosts=HOSTS):
+    return [on(host, "pgrep -u meshfleet-llm | xargs") for host in hosts]
