@@ -35,6 +35,8 @@ def submit(folder: RunFolder, *, retry_failed: bool) -> tuple[int, list[str]]:
         names = due(folder, job, queue, retry_failed=retry_failed)
         if not names:
             return 0, []
+        if lost := next((name for name in names if not folder.point(job, name).record()), None):
+            raise Problem(f"{folder.point(job, lost).path} is not staged.", "Run batch.yml.")
         variables = dict(os.environ) if job.scheduler == "ray" else _check_here(folder, job, names[0])
         submission = Submission.create(folder, job, names, retry_failed=retry_failed)
         lock = folder.locks.take(submission.token)

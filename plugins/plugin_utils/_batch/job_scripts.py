@@ -91,6 +91,13 @@ def parameter_file(parameters: Fields, layout: Mapping[str, str] | None) -> dict
     return {"text": list(options.values()), "meaning": [options[flag] for flag in sorted(options)]}
 
 
+def finds_its_software(template: str) -> bool:
+    """If so, its programs cannot be looked for without running it."""
+    return bool(
+        re.search(r"^[^#\n]*(\b(module|ml|source|conda|spack) |\bPATH=)|^\s*\. ", template, re.MULTILINE)
+    )
+
+
 def script(
     template: str, values: Mapping[str, str], *, directory: str, where: str
 ) -> tuple[list[str], dict[str, Any]]:

@@ -167,7 +167,7 @@ class Matrix:
             generated={**parameters, system.script_name: script},
             links=links,
             needs=[] if self.is_toast else sorted(links.values()),
-            programs=[*launch[:1], fill(work.command)[0]],
+            programs=[] if job_scripts.finds_its_software(template) else [*launch[:1], fill(work.command)[0]],
             keep_partial=True,
             nodes=nodes,
             sbatch_options=options,

@@ -85,6 +85,8 @@ def test_a_worker_that_restarts_is_picked_up_without_ansible():
     model.wait_for_answer(url())
     assert model.service_pids(["head"]) != before
     assert model.text_of(url()) == said
+    # Only the head is large enough for llama.cpp to cache.
+    assert on("laptop", "sudo find /var/lib/meshfleet/llm/tensors -type f -size +20M")
 
 
 def test_teardown_leaves_nothing_of_ours_and_the_users_files():

@@ -1,5 +1,6 @@
 """Nothing is lost or run twice."""
 
+import shutil
 import subprocess
 import zipfile
 
@@ -77,6 +78,17 @@ def test_changed_results_can_be_kept_or_made_again_but_are_never_deleted(desk):
     desk.write("file", "newer")
     desk.finish(job, on_change="redo")
     assert [(desk.runs / "n=1" / name).read_text() for name in ("out", ".attempt-1/out")] == ["newer", "old"]
+
+
+def test_a_point_whose_folder_was_deleted_is_staged_and_run_again(desk):
+    desk.finish(desk.counting())
+    shutil.rmtree(desk.runs / "n=2")
+    assert (
+        "n=2 is not staged"
+        in subprocess.run([desk.runs / "submit.sh"], capture_output=True, text=True).stderr
+    )
+    desk.finish(desk.counting())
+    assert desk.tally() == ["1", "2", "2", "3"]
 
 
 def test_failures_are_reported_and_retried_on_request(desk):

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from tests.unit.batch.desk import CASES, until
 
 TOML = (CASES / "toast.toml").read_text()
@@ -87,6 +88,14 @@ def test_a_system_submits_only_on_its_host_and_only_the_chosen_sizes(desk):
     states = desk.apply({**job, "state": "finished", "submit": {"sizes": ["t"]}})
     done = {state["directory"].rpartition("/")[2]: state["done"] for state in states}
     assert done == {"job_d_j_s": 0, "job_d_j_t": 1, "job_spare_j_s": 0, "job_spare_j_t": 0}
+
+
+def test_a_program_is_checked_unless_the_template_provides_it(desk):
+    desk.write("bin/mine", "#!/bin/sh\n", 0o755)
+    with pytest.raises(Problem, match="mine, which is not found"):
+        desk.finish(sized(command=["mine"]))
+    desk.write("site.sh", f"#!/bin/bash\nexport PATH={desk.path}/bin:$PATH\n@command@\n")
+    assert desk.finish(sized({"template": "site.sh"}, command=["mine"]))["done"] == 1
 
 
 def test_argparse_reads_a_parameter_file_as_it_was_meant(desk):
