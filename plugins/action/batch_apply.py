@@ -17,7 +17,9 @@ class ActionModule(BatchAction):
     def work(self, arguments: Values) -> Values:
         state = "cancelled" if self.settings["state"] == "absent" else self.settings["job_state"]
         overrides = {"state": state, "retry_failed": self.settings["retry_failed"]}
-        made = self.plan(**{key: value for key, value in overrides.items() if value})
+        overrides = {key: value for key, value in overrides.items() if value}
+        # To be absent, a sized job is cancelled at every size, and not only at those that it submits.
+        made = self.plan(**overrides, **({"submit": None} if self.settings["state"] == "absent" else {}))
         for warning in made.warnings:
             self._display.warning(f"{self.host}: {warning}")
         owners = summary(made, [{}] * len(made.jobs), self.host)["jobs"]

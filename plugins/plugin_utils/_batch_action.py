@@ -60,7 +60,7 @@ class BatchAction(HostAction):
 
     def _find_python(self) -> login.Python:
         named = self._templar.template(self.variables.get("ansible_python_interpreter", "auto"))
-        named = None if named.startswith("auto") else named
+        named = None if named.startswith("auto") else named.removeprefix("/usr/bin/env ")
         script = login.search_script(named, self.settings["python_setup"])
         done = self._low_level_execute_command("/bin/sh", in_data=script.encode(), sudoable=False)
         return login.found_python(done["stdout"], done["stderr"], named)

@@ -19,7 +19,8 @@ def read(fields: Fields, site: Site) -> Drafts:
     for job in jobs.values:
         sizes = jobs.part(job)
         common = sizes.part("common", SIZE_KEYS).values
-        for size in (size for size in sizes.values if size != "common"):
+        # A size that is left blank is the common one.
+        for size in (size for size in jobs.values[job] if size != "common"):
             work[job, size] = _work(
                 Fields(sized.override(common, sizes.part(size, SIZE_KEYS).values), sizes.at(size))
             )

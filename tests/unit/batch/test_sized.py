@@ -15,7 +15,7 @@ def sized(system=None, **common):
     common = {"command": ["true"], "requirements": NEEDS, **common}
     return {
         "systems": {"d": {**DESK, "host": "desk", **(system or {})}},
-        "jobs": {"j": {"common": common, "s": {}}},
+        "jobs": {"j": {"common": common, "s": None}},
     }
 
 
