@@ -23,6 +23,8 @@
     - name: Admit only the leader to a worker, and only the tailnet to the endpoint
       ansible.builtin.import_role:
         name: meshfleet.compute.firewall
+        # Its check is tagged always, and would run without our plan.
+        rolespec_validate: false
       vars:
         firewall_subject: llm
         firewall_state: "{{ 'present' if __llm_runs else 'absent' }}"

@@ -2,6 +2,8 @@
 - name: Admit only the fleet to Ray's ports
   ansible.builtin.import_role:
     name: meshfleet.compute.firewall
+    # Its check is tagged always, and would run without our plan.
+    rolespec_validate: false
   vars:
     __ray_firewall: "{{ __ray_plan.hosts[inventory_hostname].firewall }}"
     firewall_subject: ray

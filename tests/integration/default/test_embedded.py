@@ -30,6 +30,7 @@ def test_make_up_ends_with_the_status():
     set_up_clone("head")
     on("head", "sudo ip netns add offline; sudo ip -n offline link set lo up")
     playbook("site.yml", "--check", "--diff").succeeded()
+    playbook("site.yml", "--tags=tailscale").succeeded()
     try_on("head", f"ls {HOME}").failed()
     offline("make up").succeeded().says(
         "localhost alive 127.0.0.1", f"{HOME}/bin/meshfleet-run", "example ray finished"
