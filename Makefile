@@ -5,13 +5,13 @@ COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH):/usr/sbin:/sbin")
 LAB := $(AS_ROOT) "$(BIN)/python" -m tests.lab
 SCENARIOS := default tailscale ray roce batch llm
-DRILLS := ray_changes llm_changes lived_in lan roce_faults roce_shapes
+DRILLS := ray_changes ray_healing ray_upgrades whole_fleet ansible_versions llm_changes lived_in lan roce_faults roce_shapes
 
 export PATH := $(BIN):$(PATH)
 # ansible-core 2.19 imports a key type that cryptography has deprecated.
 export PYTHONWARNINGS ?= ignore:DSA is deprecated
 
-.PHONY: up down setup lint test-unit test drills bench lab lab-build
+.PHONY: up down setup lint lint-docs test-unit test drills bench lab lab-build
 
 up: setup
 	"$(BIN)/ansible-playbook" -i inventories/local site.yml playbooks/batch.yml
@@ -39,6 +39,15 @@ lint: .venv/dev.done
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/ansible-lint"
+	"$(BIN)/antsibull-changelog" lint
+	"$(BIN)/antsibull-changelog" lint-changelog-yaml changelogs/changelog.yaml
+	$(MAKE) lint-docs
+
+# antsibull-docs copies the collection, so it gets one without the virtual environment.
+lint-docs: .venv/dev.done
+	"$(BIN)/ansible-galaxy" collection install --force --no-deps --collections-path .venv/installed .
+	"$(BIN)/antsibull-docs" lint-collection-docs --plugin-docs --validate-collection-refs=dependent \
+		--disallow-unknown-collection-refs --skip-rstcheck .venv/installed/ansible_collections/meshfleet/compute
 
 test-unit: .venv/dev.done
 	"$(BIN)/pytest" tests/unit
@@ -51,6 +60,7 @@ test: lint test-unit lab-build
 	set -e; for scenario in $(SCENARIOS); do $(LAB) run molecule test --scenario-name $$scenario; done
 
 drills: lab-build
+	$(LAB) build-drills
 	set -e; for scenario in $(DRILLS); do $(LAB) run molecule test --scenario-name $$scenario; done
 
 bench: lab-build

@@ -17,6 +17,6 @@ build_ignore:
   - extensions
   - meshfleet-output
   - pyproject.toml
-  - requirements*.txt
+  - requirements-dev.txt
   - site.yml
   - tests

@@ -2,14 +2,9 @@
 # Stage the jobs in batch_jobs, and submit, await or cancel those that ask for it.
 
 - name: Check the inventory's groups
-  hosts: "{{ 'all' if groups.all else 'localhost' }}"
-  gather_facts: false
-  any_errors_fatal: true
-  tasks:
-    - name: Check the group's name
-      meshfleet.compute.check_groups:
-        known: [batch]
-      run_once: true
+  ansible.builtin.import_playbook: parts/groups.yml
+  vars:
+    __meshfleet_groups: [batch]
 
 - name: Batch jobs
   hosts: "{{ ['batch'] | select('in', groups) | list or '!all' }}"

@@ -8,16 +8,7 @@
     ansible_ssh_pipelining: true
   tasks:
     - name: Count the hardware
-      meshfleet.compute.compute_facts:
-      register: counted
-      ignore_unreachable: true
-
-    - name: Report on the hardware
-      meshfleet.compute.subject_report:
-        subject: compute
-        found: counted
-      run_once: true
-      register: compute_report
+      ansible.builtin.import_tasks: parts/hardware.yml
 
     - name: Print and save the report
       meshfleet.compute.show_reports:

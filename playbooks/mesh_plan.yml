@@ -2,14 +2,9 @@
 # Print the RoCE fabric's plan and write it to files. It needs no root, and changes nothing on hosts.
 
 - name: Check the inventory's groups
-  hosts: "{{ 'all' if groups.all else 'localhost' }}"
-  gather_facts: false
-  any_errors_fatal: true
-  tasks:
-    - name: Check the group's name
-      meshfleet.compute.check_groups:
-        known: [roce_ring]
-      run_once: true
+  ansible.builtin.import_playbook: parts/groups.yml
+  vars:
+    __meshfleet_groups: [roce_ring]
 
 - name: Plan the RoCE fabric
   hosts: roce_ring

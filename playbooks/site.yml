@@ -2,15 +2,7 @@
 # Converge the fleet. A play whose groups the inventory lacks is skipped; '!all' spares the warning.
 
 - name: Check the inventory's groups
-  hosts: "{{ 'all' if groups.all else 'localhost' }}"
-  gather_facts: false
-  any_errors_fatal: true
-  tags: [always]
-  tasks:
-    - name: Check the groups' names
-      meshfleet.compute.check_groups:
-        known: [tailnet, roce_ring, ray_head, ray_workers, batch, llm]
-      run_once: true
+  ansible.builtin.import_playbook: parts/groups.yml
 
 - name: Check the Tailscale inventory
   hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
@@ -56,15 +48,21 @@
         name: meshfleet.compute.llm
         tasks_from: validate
 
+- name: Find the hosts that are awake
+  ansible.builtin.import_playbook: parts/awake.yml
+
 - name: Tailscale
-  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
+  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'llm'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
   tags: [tailscale]
   vars:
     ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.tailscale
-      when: tailscale_state | default('present') != 'absent'
+  tasks:
+    - name: Join
+      ansible.builtin.import_role:
+        name: meshfleet.compute.tailscale
+        tasks_from: present
+      when: "'tailnet' in group_names"
 
 - name: RoCE fabric, before Ray takes over its environment
   hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
@@ -72,8 +70,11 @@
   tags: [roce]
   vars:
     ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.roce_mesh
+  tasks:
+    - name: Converge
+      ansible.builtin.import_role:
+        name: meshfleet.compute.roce_mesh
+        rolespec_validate: false
 
 - name: Ray
   hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
@@ -81,8 +82,11 @@
   tags: [ray]
   vars:
     ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.ray
+  tasks:
+    - name: Converge
+      ansible.builtin.import_role:
+        name: meshfleet.compute.ray
+        tasks_from: apply
 
 - name: Model, in the memory that Ray leaves
   hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
@@ -90,17 +94,28 @@
   tags: [llm]
   vars:
     ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.llm
+  tasks:
+    - name: Converge
+      ansible.builtin.import_role:
+        name: meshfleet.compute.llm
+        rolespec_validate: false
 
-- name: Leave the tailnet, after all that ran over it
-  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
+- name: Finish
+  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'llm'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
-  tags: [tailscale]
   vars:
     ansible_ssh_pipelining: true
   tasks:
-    - name: Remove Tailscale where it is marked absent
+    - name: Remove Tailscale where it is marked absent, after all that ran over it
       ansible.builtin.include_role:
         name: meshfleet.compute.tailscale
-      when: tailscale_state | default('present') == 'absent'
+        tasks_from: absent
+        apply:
+          tags: [tailscale]
+      when: __tailscale.state | default('present') == 'absent'
+      tags: [tailscale]
+
+    - name: Name the hosts that were not converged
+      meshfleet.compute.run_summary:
+      run_once: true
+      tags: [always]

@@ -1,6 +1,19 @@
 ---
 # Show the fleet's state. It changes nothing, and succeeds whatever it finds.
 
+- name: Check the inventory's groups
+  ansible.builtin.import_playbook: parts/groups.yml
+
+- name: Hardware
+  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'llm'] | select('in', groups) | list or '!all' }}"
+  gather_facts: false
+  tags: [hardware]
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Count the hardware
+      ansible.builtin.import_tasks: parts/hardware.yml
+
 - name: Tailscale
   hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
   gather_facts: false
@@ -69,6 +82,7 @@
   tasks:
     - name: Print and save the report
       meshfleet.compute.show_reports:
-        reports: [tailscale_report, roce_mesh_report, ray_report, llm_report, batch_report]
+        reports: [compute_report, tailscale_report, roce_mesh_report, ray_report, llm_report, batch_report]
         save_as: status.json
+        page: status.html
       run_once: true

@@ -1,6 +1,12 @@
 ---
 # Remove what meshfleet installed. Users' data stays, and so does a Tailscale that is in use.
 
+- name: Check the inventory's groups
+  ansible.builtin.import_playbook: parts/groups.yml
+
+- name: Find the hosts that are awake
+  ansible.builtin.import_playbook: parts/awake.yml
+
 - name: Remove the model
   hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
   gather_facts: false

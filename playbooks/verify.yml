@@ -1,6 +1,9 @@
 ---
 # Prove the fleet with real work. It fails after every subject has reported.
 
+- name: Check the inventory's groups
+  ansible.builtin.import_playbook: parts/groups.yml
+
 - name: RoCE fabric
   hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
   gather_facts: false

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
+from datetime import datetime
 from typing import ClassVar
 
 from ..module_utils._host import stored
 from ..plugin_utils._action import ControllerAction, Values
 from ..plugin_utils._problems import refuse_any
-from ..plugin_utils._reports import text
+from ..plugin_utils._reports import page, tables, text
 
 VERSION = 1
 
@@ -14,6 +15,7 @@ class ActionModule(ControllerAction):
     SPEC: ClassVar[Values] = {
         "reports": {"type": "list", "elements": "str", "required": True},
         "save_as": {"type": "str"},
+        "page": {"type": "str"},
         "fail_on_problems": {"type": "bool", "default": False},
     }
 
@@ -28,8 +30,11 @@ class ActionModule(ControllerAction):
         if arguments["save_as"] and not self._task.check_mode:
             file = self.save(arguments["save_as"], stored.dump({"reports": reports}, version=VERSION))
             lines.append(f"Saved as {file}")
+        if arguments["page"] and not self._task.check_mode:
+            file = self.save(arguments["page"], page.render(reports, now=datetime.now().astimezone()))
+            lines.append(f"{lines.pop() if lines else ''}\nThe picture: {file.as_uri()}")
         if lines:
             self._display.display("\n" + "\n\n".join(lines) + "\n")
         if arguments["fail_on_problems"]:
-            refuse_any(text.problems(reports))
+            refuse_any(tables.problems(reports))
         return {}

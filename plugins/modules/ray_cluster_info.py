@@ -5,6 +5,7 @@ module: ray_cluster_info
 short_description: Read a Ray cluster's nodes from its head
 description:
   - Runs on the head as any user of the cluster. A head that does not answer is reported, not fatal.
+  - On a worker, it gives only that worker's copy of the roster.
 extends_documentation_fragment:
   - meshfleet.compute.common
   - meshfleet.compute.common.home

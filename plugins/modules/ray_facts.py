@@ -15,6 +15,10 @@ options:
   wheelhouse:
     description: A folder on the host, or a URL, with wheels to install in place of an index's.
     type: str
+  hardware:
+    description: Also set the facts of M(meshfleet.compute.compute_facts).
+    type: bool
+    default: false
   users:
     description: Accounts besides the login user that may use the cluster.
     type: list
@@ -36,6 +40,7 @@ ray:
   type: dict
 """
 
+from ..module_utils._compute import facts as compute
 from ..module_utils._host.entry import HOME_OPTION, Spec, Values, observe
 from ..module_utils._host.host import Host
 from ..module_utils._ray import facts
@@ -45,13 +50,15 @@ SPEC: Spec = {
     **HOME_OPTION,
     "python": {"type": "path"},
     "wheelhouse": {"type": "str", "no_log": True},
+    "hardware": {"type": "bool", "default": False},
     "users": {"type": "list", "elements": "str", "default": []},
 }
 
 
 def look(host: Host, params: Values) -> Values:
     layout = Layout.at(params.pop("home"))
-    return {"ray": facts.gather(host, layout, **params)}
+    hardware = {"compute": compute.gather(host, timeout=10)} if params.pop("hardware") else {}
+    return {"ray": facts.gather(host, layout, **params), "ansible_facts": hardware}
 
 
 def main() -> None:

@@ -2,95 +2,121 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: ray_node
-short_description: Configure and run a planned Ray node
+short_description: Take a host one stage towards its planned Ray node
 description:
   - A step of the role C(meshfleet.compute.ray).
+  - V(preview) needs check mode. It tries the paths to other nodes, and says which stages have work.
+  - V(install) puts Ray beside any version that is in use. V(start) closes the ports, configures the node and
+    starts it. V(confirm) drops what was kept for V(roll_back).
+  - V(drain) keeps a node from joining again, and V(remove) removes only what this collection made.
 extends_documentation_fragment:
   - meshfleet.compute.common
   - meshfleet.compute.common.home
-  - meshfleet.compute.common.state
 options:
-  node:
-    description: This host's node, from M(meshfleet.compute.ray_plan).
-    type: dict
-  folder:
-    description: The virtual environment, from M(meshfleet.compute.ray_install).
-    type: path
-  token:
-    description: The cluster's token.
+  stage:
+    description: What to do.
     type: str
-  roster:
-    description: For the head, every member's address by name.
+    choices: [preview, install, stop, start, confirm, roll_back, drain, remove]
+    required: true
+  settings:
+    description: The host's result of M(meshfleet.compute.role_settings).
     type: dict
-    default: {}
+  planned:
+    description: The host's entry in the result of M(meshfleet.compute.ray_plan).
+    type: dict
+  roster:
+    description: Every member's address by name, as a JSON object.
+    type: str
+  restart:
+    description: With V(start), restart the node even if it is serving.
+    type: bool
+    default: false
+  token:
+    description: For a worker, the head's token.
+    type: str
+  python:
+    description: An interpreter of the user's own.
+    type: path
+  wheelhouse:
+    description: A folder on the host, or a URL, with wheels to install in place of an index's.
+    type: str
+  index_url:
+    description: The package index, in place of the default.
+    type: str
+  packages_index_url:
+    description: An index that is searched first for further packages.
+    type: str
   variables:
     description: Environment variables for the node and the launcher, as a JSON object.
     type: str
-  restart:
-    description: Whether to restart a node that is serving.
+  install_variables:
+    description: Environment variables for uv and pip, as a JSON object.
     type: str
-    choices: [never, always]
-    default: never
-  users:
-    description: Accounts besides the login user that may use the cluster.
-    type: list
-    elements: str
-    default: []
 """
 
 EXAMPLES = r"""
 - name: Stop and remove the node
   meshfleet.compute.ray_node:
-    state: absent
+    stage: remove
   become: true
 """
 
 RETURN = r"""
-restart_needed:
-  description: True if nothing was changed, because O(restart=never) and the changes need a restart.
-  returned: with O(state=present)
+pending:
+  description: The stages that have work.
+  returned: with O(stage=preview)
+  type: list
+  elements: str
+restarts:
+  description: Whether starting would restart a running node.
+  returned: with O(stage=preview)
   type: bool
+switches:
+  description: Whether the node has, or will have, an earlier configuration to go back to.
+  returned: with O(stage=preview)
+  type: bool
+probes:
+  description: Each path with its C(outcome) (V(open), V(closed) or V(unreachable)) and C(source) address.
+  returned: with O(stage=preview)
+  type: list
+  elements: dict
+cluster:
+  description: As from M(meshfleet.compute.ray_cluster_info).
+  returned: with O(stage=preview), on a head with nothing pending
+  type: dict
+member:
+  description: The C(address) and C(port) at which the node is to come back.
+  returned: with O(stage=roll_back)
+  type: dict
 """
 
-import json
-from pathlib import Path
-
 from ..module_utils._host.changes import Changes
-from ..module_utils._host.entry import HOME_OPTION, STATE_OPTION, Spec, Values, converge
+from ..module_utils._host.entry import HOME_OPTION, Spec, Values, converge
 from ..module_utils._host.host import Host
-from ..module_utils._ray import node
-from ..module_utils._ray.layout import Layout
+from ..module_utils._ray import stages
 
+# Variables travel as text: for a mapping, Ansible would blank every "1" in the result.
+SECRETS = ("token", "wheelhouse", "index_url", "packages_index_url", "variables", "install_variables")
 SPEC: Spec = {
     **HOME_OPTION,
-    **STATE_OPTION,
-    "node": {"type": "dict"},
-    "folder": {"type": "path"},
-    "token": {"type": "str", "no_log": True},
-    "roster": {"type": "dict", "default": {}},
-    "variables": {"type": "str", "no_log": True},
-    "restart": {"type": "str", "choices": ["never", "always"], "default": "never"},
-    "users": {"type": "list", "elements": "str", "default": []},
+    "stage": {"type": "str", "choices": stages.NAMES, "required": True},
+    "settings": {"type": "dict"},
+    "planned": {"type": "dict"},
+    "roster": {"type": "str"},
+    "restart": {"type": "bool", "default": False},
+    "python": {"type": "path"},
+    **{name: {"type": "str", "no_log": True} for name in SECRETS},
 }
 
 
 def apply(host: Host, changes: Changes, params: Values) -> Values:
-    layout = Layout.at(params["home"])
-    if params["state"] == "absent":
-        return {"warnings": node.remove(host, changes, layout)}
-    wanted = node.Configuration(
-        node=params["node"],
-        environment=Path(params["folder"]),
-        roster=params["roster"],
-        users=params["users"],
-        token=params["token"],
-        variables=json.loads(params["variables"] or "{}"),
-    )
-    return {"restart_needed": node.converge(host, changes, layout, wanted, restart=params["restart"])}
+    return dict(getattr(stages.Stages(host, changes, params), params["stage"])())
 
 
 def main() -> None:
-    converge(SPEC, apply, required_if=[("state", "present", ("node", "folder", "token"))])
+    planned = ("preview", "install", "start", "confirm", "roll_back")
+    needs = [("stage", stage, ("settings", "planned", "roster")) for stage in planned]
+    converge(SPEC, apply, takes_turns=True, required_if=needs)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: ray_token
-short_description: Return the cluster's token, making it on first use
+short_description: Return the cluster's token
 description:
   - A step of the role C(meshfleet.compute.ray).
   - Run it on the head, and always with C(no_log).
@@ -21,21 +21,18 @@ EXAMPLES = r"""
 
 RETURN = r"""
 token:
-  description: The token.
+  description: The token, or nothing if the head has not been started.
   returned: always
   type: str
 """
 
-from ..module_utils._host.entry import HOME_OPTION, converge
+from ..module_utils._host.entry import HOME_OPTION, observe
 from ..module_utils._ray import token
 from ..module_utils._ray.layout import Layout
 
 
 def main() -> None:
-    converge(
-        HOME_OPTION,
-        lambda _, changes, params: {"token": token.read_or_create(changes, Layout.at(params["home"]))},
-    )
+    observe(HOME_OPTION, lambda _, params: {"token": token.stored(Layout.at(params["home"]))})
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 DOCUMENTATION = r"""
 module: show_reports
-short_description: Print reports as tables, and save them as JSON
+short_description: Print reports as tables, and save them as JSON or HTML
 description:
   - Saving is not a change to any host, so it is not reported as one, and check mode skips it.
 extends_documentation_fragment:
@@ -16,6 +16,9 @@ options:
     required: true
   save_as:
     description: A file name within C(meshfleet_output), by default C(meshfleet-output) in the current folder.
+    type: str
+  page:
+    description: A file name in the same folder, for one self-contained HTML page.
     type: str
   fail_on_problems:
     description: Fail, after printing, if any report has a problem.

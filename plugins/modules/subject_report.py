@@ -17,6 +17,9 @@ options:
     description: The name of the variable in which the module's result is registered.
     type: str
     required: true
+  also_found:
+    description: The name of a second such variable, for the paths of V(tailscale) or the workers of V(ray).
+    type: str
   settings:
     description: The role's result of M(meshfleet.compute.role_settings).
     type: dict

@@ -30,11 +30,11 @@ ansible_facts:
 """
 
 from ..module_utils._host.entry import observe
-from ..module_utils._tailscale import facts
+from ..module_utils._tailscale import daemon, facts
 
 
 def main() -> None:
-    observe({}, lambda host, _: {"ansible_facts": {"tailscale": facts.gather(host)}})
+    observe({}, lambda host, _: {"ansible_facts": {"tailscale": facts.gather(host, daemon.read(host))}})
 
 
 if __name__ == "__main__":

@@ -16,6 +16,9 @@ options:
       - An auth key, a Headscale pre-auth key or an OAuth client secret. Needed only to log in.
       - An OAuth secret makes a permanent, pre-approved node, unless it ends in C(?ephemeral=true).
     type: str
+  repository:
+    description: If given, first do what M(meshfleet.compute.tailscale_package) does, with this repository.
+    type: str
   login_server:
     description: The control server's URL, for Headscale.
     type: str
@@ -62,6 +65,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+ansible_facts:
+  description: Those of M(meshfleet.compute.tailscale_facts).
+  returned: with O(state=present)
+  type: dict
 kept:
   description: Why the node was not logged out, or null.
   returned: with O(state=absent)
@@ -71,11 +78,12 @@ kept:
 from ..module_utils._host.changes import Changes
 from ..module_utils._host.entry import STATE_OPTION, Spec, Values, converge
 from ..module_utils._host.host import Host
-from ..module_utils._tailscale import desired, node
+from ..module_utils._tailscale import daemon, desired, facts, node, package
 
 SPEC: Spec = {
     **STATE_OPTION,
     "auth_key": {"type": "str", "no_log": True},
+    "repository": {"type": "str"},
     "login_server": {"type": "str"},
     "tags": {"type": "list", "elements": "raw"},
     "hostname": {"type": "raw"},
@@ -94,12 +102,16 @@ def apply(host: Host, changes: Changes, params: Values) -> Values:
             "kept": kept,
             "warnings": [f"Kept Tailscale on {params['reached_as']}: {kept}."] if kept else [],
         }
-    node.Joining(host, changes, desired.parse(params), params["timeout"], params["reached_as"]).run()
-    return {}
+    wanted, found = desired.parse(params), daemon.read(host)
+    if params["repository"] and package.is_needed(host, found):
+        package.install(host, changes, base_url=params["repository"], has_key=bool(wanted.key))
+        found = daemon.read(host)
+    node.Joining(host, changes, wanted, params["timeout"], params["reached_as"]).run(found)
+    return {"ansible_facts": {"tailscale": facts.gather(host, daemon.read(host) if changes.diffs else found)}}
 
 
 def main() -> None:
-    converge(SPEC, apply)
+    converge(SPEC, apply, takes_turns=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from ansible.plugins.action import ActionBase
 
 from ._problems import HostProblem, Refusal, refuse_any
+from ._spelling import Spelling
 
 Values = dict[str, Any]
 REQUIRED_TEXT = {"type": "str", "required": True}
@@ -30,6 +31,11 @@ class ControllerAction(ActionBase):
 
     def perform(self, arguments: Values) -> Values:
         raise NotImplementedError
+
+    def as_meant(self, name: str) -> Any:
+        """A user's variable, templated. Raises a Problem where YAML may have misread it."""
+        value = self._templar.template(self.variables.get(name))
+        return Spelling(self._loader.get_text_file_contents).as_meant(value, name)
 
     def of_each_host(self, name: str) -> Values:
         """A variable's value for each host of the play that has it."""

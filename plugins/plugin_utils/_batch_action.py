@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import base64
 import shlex
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
-
-from ansible.parsing.vault import EncryptedString
 
 from ._action import Values
 from ._batch import login
@@ -32,7 +28,7 @@ class BatchAction(HostAction):
         raise NotImplementedError
 
     def plan(self, **overrides: object) -> Plan:
-        definitions = _plain(self._templar.template(self.variables.get("batch_jobs") or []))
+        definitions = self.as_meant("batch_jobs") or []
         folders = [Path.cwd(), self.variables.get("inventory_dir"), self.variables["playbook_dir"]]
         home = self.settings["ray_home"]
         site = Site(
@@ -78,15 +74,6 @@ class BatchAction(HostAction):
         if socket := login.open_connection([*ssh, option("host")]):
             setting = shlex.quote(f'ControlPath="{socket.replace("%", "%%")}"')
             self._connection.set_option("ssh_args", f"-o {setting} {option('ssh_args') or ''}")
-
-
-def _plain(value: Any) -> Any:
-    """Without Ansible's own types, and with vaulted values as text."""
-    if isinstance(value, Mapping):
-        return {key: _plain(inner) for key, inner in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [_plain(inner) for inner in value]
-    return str(value) if isinstance(value, EncryptedString) else value
 
 
 def summary(made: Plan, states: list[Values], host: str) -> Values:

@@ -6,10 +6,16 @@ Names on the command line choose among them.
 import json
 import sys
 
-from tests.bench import batch, model
+from tests.bench import batch, fleet, model
+from tests.bench.measure import table
 from tests.lab.layout import REPOSITORY
 
 BENCHMARKS = {
+    "converged": fleet.converged,
+    "local": fleet.local,
+    "bare": fleet.bare,
+    "facts": fleet.facts,
+    "scale": fleet.scale,
     "staging": batch.staging,
     "points": batch.trivial_points,
     "layers": model.planning,
@@ -20,8 +26,7 @@ OUTPUT = REPOSITORY / "meshfleet-output/bench.json"
 
 def main(names):
     figures = [figure for name in names or BENCHMARKS for figure in BENCHMARKS[name]()]
-    for figure in figures:
-        print(figure)
+    print(table(figures))
     OUTPUT.parent.mkdir(exist_ok=True)
     OUTPUT.write_text(json.dumps([vars(figure) | {"met": figure.met} for figure in figures], indent=2) + "\n")
     return not all(figure.met for figure in figures)

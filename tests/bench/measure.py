@@ -23,19 +23,31 @@ class Figure:
         ratio = self.value / self.baseline
         return (self.at_most is None or ratio <= self.at_most) and ratio >= (self.at_least or 0)
 
-    def __str__(self):
-        target = (
+    @property
+    def target(self):
+        return (
             f"at most {self.at_most}"
             if self.at_most
             else f"at least {self.at_least}"
             if self.at_least
-            else "none"
+            else ""
         )
-        return (
-            f"{'ok    ' if self.met else 'MISSED'} {self.work}: {self.value:.3g} {self.unit}; "
-            f"{self.baseline_name}: {self.baseline:.3g}; "
-            f"ratio {self.value / self.baseline:.3g}, target {target}"
-        )
+
+
+def table(figures):
+    """In Markdown."""
+    rows = [["Work", "Measured", "Baseline", "Ratio", "Target"], ["---"] * 5]
+    rows += [
+        [
+            figure.work,
+            f"{figure.value:.3g} {figure.unit}",
+            f"{figure.baseline_name}: {figure.baseline:.3g}",
+            f"{figure.value / figure.baseline:.3g}",
+            figure.target + ("" if figure.met else ": MISSED"),
+        ]
+        for figure in figures
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def timed(*argv, **options):

@@ -1,3 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.integration.steps", "tests.integration.spark_steps")
+pytest.register_assert_rewrite(
+    "tests.integration.steps", "tests.integration.ray_steps", "tests.integration.spark_steps"
+)

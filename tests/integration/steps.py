@@ -70,25 +70,40 @@ class Fleet:
 
     scenario: str
 
-    def play(self, playbook, *options, more=None, **variables):
+    def play(self, playbook, *options, **variables):
+        argv, environment = self._command(playbook, *options, **variables)
+        return attempt(argv, cwd=REPOSITORY, env=environment)
+
+    def begin(self, playbook, *options, **variables):
+        """Start a run in a process group of its own, with its output in a pipe."""
+        argv, environment = self._command(playbook, *options, **variables)
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(
+            argv, cwd=REPOSITORY, env=environment, text=True, start_new_session=True, **pipes
+        )
+
+    def _command(self, playbook, *options, more=None, **variables):
         inventories = [f"--inventory=extensions/molecule/{self.scenario}/inventory"]
         if more:
             (STATE / "more.json").write_text(json.dumps(more))
             inventories.append(f"--inventory={STATE}/more.json")
         # A file, so that secrets among them stay off the command line.
         (STATE / "variables.json").write_text(json.dumps({"meshfleet_output": str(OUTPUT), **variables}))
-        environment = {k: v for k, v in os.environ.items() if k not in ("ANSIBLE_FORCE_COLOR", "PY_COLORS")}
-        return attempt(
-            [
-                "ansible-playbook",
-                *inventories,
-                f"playbooks/{playbook}.yml",
-                f"-e@{STATE}/variables.json",
-                *options,
-            ],
-            cwd=REPOSITORY,
-            env={**environment, "ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg")},
-        )
+        argv = ["ansible-playbook", *inventories, f"playbooks/{playbook}.yml", f"-e@{STATE}/variables.json"]
+        return [*argv, *options], plain_environment(ANSIBLE_CONFIG=str(REPOSITORY / "ansible.cfg"))
+
+
+def plain_environment(**more):
+    return {**{k: v for k, v in os.environ.items() if k not in ("ANSIBLE_FORCE_COLOR", "PY_COLORS")}, **more}
+
+
+def host_variables(host, **variables):
+    """An inventory to lay over a scenario's."""
+    return {"all": {"hosts": {host: variables}}}
+
+
+def asleep(host):
+    return host_variables(host, ansible_port=9)
 
 
 def saved_report(name, subject):
@@ -119,33 +134,22 @@ def _deb_url():
     return f"{MIRROR_URL}/tailscale/debian/pool/{deb.name}"
 
 
+def leftovers(host):
+    """Our files, users, processes and units, and the nftables package."""
+    places = "/etc /opt /usr/local /var/lib"
+    return on(
+        host,
+        f"sudo find {places} -name '*meshfleet*' -o -name 'tailscale*' -not -path '/var/lib/systemd/*'; "
+        "ls -d /var/cache/tailscale 2>/dev/null; "
+        "(getent passwd; getent group) | grep meshfleet; "
+        "ps -eo comm | grep -E 'ray|tailscale|llama|ggml|nft'; "
+        "pgrep -f '[m]eshfleet.*pyz'; "
+        "systemctl list-units --all --no-legend 'meshfleet*'; which nft; true",
+    ).split()
+
+
 def tailnet_address(host):
     return on(host, "tailscale ip -4")
-
-
-def ray_pid(host):
-    return on(host, "systemctl show --value --property=MainPID meshfleet-ray")
-
-
-def run_twenty_actors(host, launcher="meshfleet-run"):
-    script = (REPOSITORY / "examples/actors.py").read_bytes()
-    return (
-        try_on(host, f"umask 077; cat > actors.py; {launcher} actors.py", script)
-        .succeeded()
-        .says("20 actors")
-    )
-
-
-def start_keeper(host, launcher="meshfleet-run", **options):
-    """Leave an actor named keeper running on the cluster."""
-    script = f"""
-import ray
-ray.init(namespace="lab")
-class Keeper:
-    def ready(self): return True
-ray.get(ray.remote(Keeper).options(name="keeper", lifetime="detached", **{options}).remote().ready.remote())
-"""
-    on(host, f"{launcher} python -", script.encode())
 
 
 def open_ports(host, address, ports):
@@ -162,26 +166,16 @@ def open_ports(host, address, ports):
     )
 
 
-def ray_listeners(host):
-    uid = on(host, "id -u meshfleet-ray")
-    lines = [line for line in on(host, "sudo ss -Hltne").splitlines() if f"uid:{uid} " in line]
-    return {int(line.split()[3].rpartition(":")[2]) for line in lines}
+def pack_working_tree():
+    """What a commit of everything would hold, as a tar file."""
+    listing = ("ls-files", "--cached", "--others", "--exclude-standard")
+    files, archive = run("git", "-c", "safe.directory=*", *listing, cwd=REPOSITORY), STATE / "clone.tar"
+    run("tar", "--create", "--ignore-failed-read", "-f", archive, "-T-", input=files, cwd=REPOSITORY)
+    return archive
 
 
 def set_up_clone(host):
     """Copy the working tree to a host as a fresh clone, and run `make setup` there as the login user."""
-    listing = ("ls-files", "--cached", "--others", "--exclude-standard")
-    files = run("git", "-c", "safe.directory=*", *listing, cwd=REPOSITORY)
-    run(
-        "tar",
-        "--create",
-        "--ignore-failed-read",
-        "-f",
-        STATE / "clone.tar",
-        "-T-",
-        input=files,
-        cwd=REPOSITORY,
-    )
-    on(host, f"mkdir '{CLONE}'; tar -x -C '{CLONE}'", (STATE / "clone.tar").read_bytes())
+    on(host, f"mkdir '{CLONE}'; tar -x -C '{CLONE}'", pack_working_tree().read_bytes())
     apt_install(host, "make python3-venv")
     on(host, f"PIP_INDEX_URL={MIRROR_URL}/pip/simple PIP_TRUSTED_HOST=mirror.lab make -C '{CLONE}' setup")

@@ -1,5 +1,6 @@
 """Everything that the lab downloads or compiles. Nothing later needs a route out."""
 
+import functools
 import hashlib
 import json
 import os
@@ -12,7 +13,7 @@ import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 from . import debian, llama, slurm_image, spark_image, vendor_repository
-from .layout import CACHE, FLEET_PYTHON, MIRROR_URL, REPOSITORY, SOURCE, SUITES
+from .layout import ANSIBLES, CACHE, FLEET_PYTHON, MIRROR_URL, OLDER_RAY, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
 TOOLS = (
@@ -27,8 +28,25 @@ MIRRORED = "cmake dnf firewalld g++ iptables make nftables pacman-package-manage
 EXTRA_PACKAGE = "tabulate"
 
 
+def build_for_drills():
+    install_tools(["chromium"])
+    for name, (python, requirement) in ANSIBLES.items():
+        cached(name, functools.partial(build_controller, python, requirement), python, requirement)
+
+
+def build_controller(python, requirement, folder):
+    run(
+        "micromamba", "create", "--yes", "--prefix", folder / "env", "--channel", "conda-forge", python, "pip"
+    )
+    run(folder / "env/bin/python", "-m", "pip", "install", requirement, "-r", REPOSITORY / "requirements.txt")
+
+
 def build_all():
-    install_tools()
+    if not shutil.which("go"):
+        sys.exit("lab: Go is needed to build Tailscale and Headscale; see tests/lab/tailscale/go.mod")
+    if not shutil.which("micromamba"):
+        sys.exit("lab: micromamba is needed for the Slurm site's Python 3.6, and to convert the model")
+    install_tools(TOOLS)
     # Side by side, since the images wait on the network and the disk while the others compile.
     with ThreadPoolExecutor() as pool:
         for job in [pool.submit(chain) for chain in (_images_and_packages, _tailscale, _llama)]:
@@ -43,7 +61,7 @@ def _images_and_packages():
     requirements = [
         (REPOSITORY / name).read_text() for name in ("requirements.txt", "requirements-local.txt")
     ]
-    cached("pip", build_indexes, EXTRA_PACKAGE, *requirements)
+    cached("pip", build_indexes, EXTRA_PACKAGE, OLDER_RAY, *requirements)
     cached("python", build_portable_python, FLEET_PYTHON)
 
 
@@ -73,19 +91,15 @@ def cached(name, builder, *inputs):
     stamp.write_text(digest)
 
 
-def install_tools():
-    if not shutil.which("go"):
-        sys.exit("lab: Go is needed to build Tailscale and Headscale; see tests/lab/tailscale/go.mod")
-    if not shutil.which("micromamba"):
-        sys.exit("lab: micromamba is needed for the Slurm site's Python 3.6, and to convert the model")
-    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *TOOLS]
-    if subprocess.run(query, capture_output=True, text=True).stdout.split() == ["installed"] * len(TOOLS):
+def install_tools(tools):
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *tools]
+    if subprocess.run(query, capture_output=True, text=True).stdout.split() == ["installed"] * len(tools):
         return
-    print("lab: installing", *TOOLS, flush=True)
+    print("lab: installing", *tools, flush=True)
     # An unrelated dead source makes the update fail; the install says whether that matters.
     subprocess.run(["apt-get", "update", "-qq"])
     environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
-    run("apt-get", "install", "--yes", "--no-install-recommends", *TOOLS, env=environment)
+    run("apt-get", "install", "--yes", "--no-install-recommends", *tools, env=environment)
 
 
 def build_image(folder):
@@ -105,6 +119,7 @@ def build_indexes(folder):
     download = (sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--python-version")
     requirements = ("-r", "requirements.txt", "-r", "requirements-local.txt")
     run(*download, FLEET_PYTHON, "--dest", folder / "wheels", *requirements, cwd=REPOSITORY)
+    run(*download, FLEET_PYTHON, "--dest", folder / "wheels", f"ray[default]=={OLDER_RAY}")
     run(*download, FLEET_PYTHON, "--dest", folder / "extra" / EXTRA_PACKAGE, EXTRA_PACKAGE)
     for wheel in (folder / "wheels").iterdir():
         project = folder / "simple" / re.sub(r"[_.]+", "-", wheel.name.split("-")[0]).lower()

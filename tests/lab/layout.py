@@ -1,15 +1,18 @@
 """Where the lab keeps things, and which hosts it has."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent
 REPOSITORY = SOURCE.parents[1]
+# Labs with different names can run side by side.
+NAME = os.environ.get("MESHFLEET_LAB", "meshfleet-lab")
 # Downloads and builds, kept between runs.
 CACHE = Path("/var/cache/meshfleet-lab")
 # A running lab's files, removed when it ends and again when the next one starts.
-STATE = Path("/var/tmp/meshfleet-lab")
-CGROUP = "meshfleet-lab"
+STATE = Path("/var/tmp", NAME)
+CGROUP = NAME
 
 GATEWAY = "10.77.0.1"
 MIRROR_URL = "http://mirror.lab"
@@ -17,6 +20,13 @@ CONTROL_URL = "https://control.lab"
 LOGIN_USER = "pat"
 # Debian 12's. The laptop's system Python is newer, so uv has to supply this one there.
 FLEET_PYTHON = "3.11"
+# The mirror has it too, to upgrade from.
+OLDER_RAY = "2.60.0"
+# The ends of what we support, each with a Python that it runs on.
+ANSIBLES = {
+    "oldest-ansible": ("python=3.11", "ansible-core==2.19.0"),
+    "newest-ansible": ("python=3.13", "ansible-core>=2.22,<2.23"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,8 @@ MACHINES = {
         Machine("outsider", "10.77.0.14", "bookworm"),
     )
 }
+# For measuring on many hosts.
+CROWD = {f"many{n}": Machine(f"many{n}", f"10.77.0.{100 + n}", "bookworm") for n in range(1, 37)}
 SUITES = sorted({machine.image for machine in MACHINES.values()})
 # A Slurm site with one shared /home, and no sudo.
 SITE = {

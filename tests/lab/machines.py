@@ -1,5 +1,6 @@
 """Lab hosts: systemd and sshd under systemd-nspawn, each on an overlay and in a network namespace."""
 
+import contextlib
 import json
 import os
 import signal
@@ -7,10 +8,10 @@ import subprocess
 from pathlib import Path
 
 from . import control
-from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, SITE, SITE_HOME, STATE
+from .layout import CACHE, CGROUP, CROWD, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, SITE, SITE_HOME, STATE
 from .shell import run, spawn, wait_until, write
 
-CONTAINERS = MACHINES | SITE
+CONTAINERS = MACHINES | SITE | CROWD
 # Notes where service users and the login user send packets. Root and apt have lower ids.
 WATCH = """
 table inet lab_watch {
@@ -63,6 +64,28 @@ def reboot(names):
     for name in names:
         _halt(name)
     _boot(names)
+
+
+@contextlib.contextmanager
+def unplugged(name):
+    """Its packets vanish, and it is not told."""
+    run("ip", "link", "set", name, "nomaster")
+    try:
+        yield
+    finally:
+        run("ip", "link", "set", name, "master", "lan")
+
+
+@contextlib.contextmanager
+def suspended(name):
+    """As a laptop with its lid closed: no process runs, and no packet arrives."""
+    freeze = Path("/sys/fs/cgroup", CGROUP, name, "cgroup.freeze")
+    with unplugged(name):
+        freeze.write_text("1")
+        try:
+            yield
+        finally:
+            freeze.write_text("0")
 
 
 def _lay_out(machine):

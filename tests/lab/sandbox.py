@@ -12,10 +12,23 @@ import sys
 from pathlib import Path
 
 from . import control
-from .layout import CACHE, CGROUP, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, REPOSITORY, SITE, SPARKS, STATE
+from .layout import (
+    CACHE,
+    CGROUP,
+    CROWD,
+    GATEWAY,
+    HOSTS_FILE,
+    LOGIN_USER,
+    MACHINES,
+    NAME,
+    REPOSITORY,
+    SITE,
+    SPARKS,
+    STATE,
+)
 from .shell import run, spawn, write
 
-LOCK = Path("/run/lock/meshfleet-lab")
+LOCK = Path("/run/lock", NAME)
 
 
 def launch(command):
@@ -24,7 +37,7 @@ def launch(command):
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            sys.exit("lab: another lab is running on this machine; end it first")
+            sys.exit("lab: another lab is running on this machine; end it, or name this one in MESHFLEET_LAB")
         remove_leftovers()
         sandbox = subprocess.Popen(
             [
@@ -74,7 +87,7 @@ def init(command):
 def isolate():
     run("mount", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-t", "cgroup2", "none", "/sys/fs/cgroup")
-    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SITE | SPARKS).items())
+    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SITE | SPARKS | CROWD).items())
     write(STATE / "hosts", HOSTS_FILE + hosts)
     run("mount", "--bind", STATE / "hosts", "/etc/hosts")
     # Hosts route everything here, so that a test can see their stray packets. None goes further.

@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +32,8 @@ DEFAULTS = Settings(
         "dashboard_port": 8265,
         "port_base": 20400,
         "max_actors": 64,
+        "log_limit": GIB,
+        "rotate_token": False,
     },
 )
 
@@ -42,7 +45,9 @@ def lan(address, interface="eth0", default=True):
 def host(number, cpus=4, gibibytes=8, gpus=(), tool="ok", seen=None, **settings):
     compute = {"cpus": cpus, "memory_bytes": int(gibibytes * GIB), "accelerators": list(gpus), "problems": []}
     observed = {
-        **dict.fromkeys(("host_firewall", "python_version", "node", "active", "serving")),
+        **dict.fromkeys(
+            ("host_firewall", "python_version", "node", "previous_node", "active", "serving", "token_sha256")
+        ),
         **{name: [] for name in ("foreign_ports", "closed_gpu_devices", "problems")},
         "addresses": [lan(f"192.168.1.{number}")],
         "tailnet_address": f"100.64.0.{number}",
@@ -95,7 +100,7 @@ def test_any_fleet_fits_its_hosts_and_guards_exactly_its_ports(fleet):
     names = ["head", *(f"w{number}" for number in range(1, len(fleet)))]
     hosts = {name: host(number + 1, *machine) for number, (name, machine) in enumerate(zip(names, fleet))}
     result = planned(**hosts)
-    assert len(result["sources"]) == len(fleet)
+    assert len(json.loads(result["roster"])) == len(fleet)
     for name, entry in result["hosts"].items():
         mine, (*single, first, last) = entry["node"], sorted(entry["node"]["ports"].values())
         assert mine["memory_bytes"] + mine["object_store_bytes"] <= hosts[name].compute["memory_bytes"]
@@ -127,12 +132,16 @@ def test_rays_temp_folder_is_short_wherever_the_home_is(home):
 def test_members_outside_the_run_keep_their_place_until_they_are_absent():
     roster = {"head": "100.64.0.1", "asleep": "100.64.0.7", "sold": "100.64.0.8", "old-name": "100.64.0.2"}
     result = planned(head=host(1, seen={"roster": roster}), renamed=host(2), leaving=["sold"])
-    assert result["roster"] == {"head": "100.64.0.1", "asleep": "100.64.0.7", "renamed": "100.64.0.2"}
+    assert json.loads(result["roster"]) == {
+        "head": "100.64.0.1",
+        "asleep": "100.64.0.7",
+        "renamed": "100.64.0.2",
+    }
 
 
 def test_without_the_head_in_the_run_only_known_members_converge():
     first = planned(head=host(1), known=host(2))
-    head_seen = {"node": node(first, "head"), "roster": first["roster"]}
+    head_seen = host(1, seen={"node": node(first, "head"), "roster": json.loads(first["roster"])}).seen
     assert node(planned(head_seen, known=host(2)), "known") == node(first, "known")
     with pytest.raises(Refusal, match="without --limit"):
         planned(head_seen, new=host(3))
@@ -150,7 +159,7 @@ def test_a_hanging_tool_or_a_new_kernel_does_not_change_a_node():
 def test_old_ports_stay_closed_until_the_restart():
     running = {"node": node(planned(head=host(1)), "head"), "active": True}
     firewall = planned(head=host(1, seen=running, port=6400))["hosts"]["head"]["firewall"]
-    assert set(firewall["ports_until_restart"]) - set(firewall["ports"]) == {"6379"}
+    assert set(firewall["ports_until_confirmed"]) - set(firewall["ports"]) == {"6379"}
 
 
 @pytest.mark.parametrize(

@@ -20,19 +20,19 @@ def test_the_hardware_table():
         {"spark": {"ansible_facts": {"compute": {**facts, "problems": []}}}, "laptop": ASLEEP}
     )
     assert text.render([report]).splitlines() == [
+        "Problems",
+        "laptop: It did not answer: No route to host",
+        "  Remedy: Wake it, or check SSH.",
+        "",
         "Hardware",
         "HOST   CPUS  MEMORY     ACCELERATORS",
         "spark  20    120.0 GiB  NVIDIA GB10 (120.0 GiB, shared)",
         "In all: 20 CPUs, 120.0 GiB of memory, 120.0 GiB with the GPUs' own.",
-        "",
-        "Problems",
-        "laptop: It did not answer: No route to host",
-        "  Remedy: Wake it, or check SSH.",
     ]
 
 
 def test_with_the_head_asleep_the_others_are_unknown():
-    report = subjects.ray(ASLEEP, head="head", members=["head", "worker"])
+    report = subjects.ray(ASLEEP, {}, head="head", members=["head", "worker"])
     assert list(causes(report)) == ["head"]
     assert "worker  unknown" in text.render([report])
 

@@ -1,6 +1,6 @@
 ---
 # Inventory variables for the lab's virtual Sparks, whose ports are Soft-RoCE.
-all:
+roce_ring:
   vars:
     ansible_python_interpreter: /usr/bin/python3
     # Emulated CPUs, two guests to a core.

@@ -11,6 +11,7 @@ from .._host.changes import MANAGED
 from .._host.problem import Problem
 
 TABLE = "inet meshfleet"
+UNIT, GUARD_UNIT = "meshfleet-firewall.service", "meshfleet-firewall-guard.service"
 FOLDER = Path("/etc/meshfleet/firewall")
 MAIN_FILE = FOLDER / "table.nft"
 
@@ -31,14 +32,14 @@ def chain(name: str, ports: list[str], allow: list[dict[str, Any]]) -> str:
     """Close TCP ports to all but the allowed. Every other packet passes untouched."""
     rules = [f"tcp dport != {_ports(ports)} accept", "iif lo accept", "ct direction reply accept"]
     for entry in allow:
-        if entry["sources"] == []:
+        if entry.get("sources") == []:
             continue
         matches = []
         if entry["interface"]:
             matches.append(f'iifname "{_matching(r"[A-Za-z0-9_.-]{1,15}", entry["interface"], "interface")}"')
-        if entry["sources"]:
+        if entry.get("sources"):
             matches.append(f"ip saddr {_sources(entry['sources'])}")
-        rules.append(" ".join([*matches, f"tcp dport {_ports(entry['ports'] or ports)} accept"]))
+        rules.append(" ".join([*matches, f"tcp dport {_ports(entry.get('ports') or ports)} accept"]))
     # We run after ufw and firewalld, and answer as a closed port does, so a probe can tell them from us.
     rules = ["type filter hook input priority filter + 20", *rules, "meta l4proto tcp reject with tcp reset"]
     body = "".join(f"\t\t{rule}\n" for rule in rules)
@@ -57,6 +58,27 @@ After=nftables.service
 Type=oneshot
 RemainAfterExit=yes
 ExecStart={nft} --file {MAIN_FILE}
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def guard_unit(nft: str) -> str:
+    # Every load deletes the table too, so only a table that differs from our last load is loaded again.
+    listing = f"$$({nft} --stateless list table {TABLE} 2>/dev/null)"
+    restore = f'[ "{listing}" = "$$ours" ] || {{ {nft} --file {MAIN_FILE} && ours="{listing}"; }}'
+    return f"""\
+# {MANAGED}
+[Unit]
+Description=meshfleet firewall guard, which restores the table when something deletes it
+After={UNIT}
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=/bin/sh -c 'ours=none; {nft} monitor destroy tables | while {restore}; read -r event; do :; done'
+Restart=always
+RestartSec=1
 
 [Install]
 WantedBy=multi-user.target

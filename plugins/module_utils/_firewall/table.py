@@ -14,7 +14,6 @@ from .._host.stored import write_atomically
 from .._host.systemd import UNIT_FOLDER, Unit, reload_units
 from . import rules
 
-UNIT = "meshfleet-firewall.service"
 DROP_IN = Path(UNIT_FOLDER, "nftables.service.d/meshfleet.conf")
 # nft rewords rules as it loads them, so drift is measured against its own listing from the last load.
 LAST_LOADED = rules.FOLDER / "loaded.txt"
@@ -33,11 +32,16 @@ def ensure_chain(
     changes.directory(rules.FOLDER)
     edited = changes.file(file, text) | changes.file(rules.MAIN_FILE, rules.MAIN)
     _load(host, changes, edited=edited)
-    unit = Unit(host, UNIT)
-    edited = changes.file(unit.file, rules.unit(nft)) | changes.file(DROP_IN, rules.nftables_drop_in(nft))
-    if edited and not changes.check_mode:
+    unit, guard = Unit(host, rules.UNIT), Unit(host, rules.GUARD_UNIT)
+    texts = {
+        unit.file: rules.unit(nft),
+        guard.file: rules.guard_unit(nft),
+        DROP_IN: rules.nftables_drop_in(nft),
+    }
+    if sum(changes.file(path, text) for path, text in texts.items()) and not changes.check_mode:
         reload_units(host)
     unit.ensure_running(changes)
+    guard.ensure_running(changes)
 
 
 def remove_chain(host: Host, changes: Changes, *, name: str) -> list[str]:
@@ -48,7 +52,8 @@ def remove_chain(host: Host, changes: Changes, *, name: str) -> list[str]:
         return []
     if changes.remove(DROP_IN) and not changes.check_mode:
         reload_units(host)
-    Unit(host, UNIT).remove(changes)
+    for unit in (rules.GUARD_UNIT, rules.UNIT):
+        Unit(host, unit).remove(changes)
     if changes.owns(rules.FOLDER) and (live := _listing(host)) and changes.note(rules.TABLE, live, ""):
         host.must(["nft", "delete", "table", *rules.TABLE.split()], doing="delete our table", remedy=REMEDY)
     changes.remove(rules.FOLDER)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +17,8 @@ from .problem import Problem
 
 Spec = dict[str, dict[str, Any]]
 Values = dict[str, Any]
+# Only root can open it to hold its lock, and locking a folder leaves no file behind.
+TURN = "/root"
 
 STATE_OPTION: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
 PORTS_OPTION: Spec = {"ports": {"type": "dict", "default": {}}}
@@ -29,13 +32,23 @@ def observe(spec: Spec, look: Callable[[Host, Values], Values]) -> None:
 
 
 def converge(
-    spec: Spec, apply: Callable[[Host, Changes, Values], Values], umask: int = 0o022, **rules: Any
+    spec: Spec,
+    apply: Callable[[Host, Changes, Values], Values],
+    umask: int = 0o022,
+    takes_turns: bool = False,
+    **rules: Any,
 ) -> None:
-    """Run a module that changes the host. With a `home` option, its ledger is kept there."""
+    """Run a module that changes the host. With a `home` option, its ledger is kept there.
+
+    With `takes_turns` it first waits for any other such module: one whose playbook was killed runs on.
+    """
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True, **rules)
     diffs: list[dict[str, str]] = []
 
     def work() -> Values:
+        if takes_turns and os.geteuid() == 0:
+            # Held until this process ends.
+            fcntl.flock(os.open(TURN, os.O_RDONLY), fcntl.LOCK_EX)
         changes = Changes(check_mode=module.check_mode, state=Path(module.params.get("home") or SYSTEM_STATE))
         changes.diffs = diffs
         return apply(Host(), changes, dict(module.params))

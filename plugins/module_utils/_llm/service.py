@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._firewall.table import UNIT as FIREWALL_UNIT
+from .._firewall.rules import UNIT as FIREWALL_UNIT
 from .._host import accounts, packages, zipapp
 from .._host.access import Access
 from .._host.changes import MANAGED, Changes, holds

@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 import urllib.request
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import Any
 
 from .._host import network
-from .._host.host import Host, read_text, wait_for
+from .._host.host import Host, wait_for
 from .._host.problem import Problem
-from . import service
+from . import service, token
 from .layout import Layout
-from .node import listening_ports
 
 # The most rows that the API returns.
 LIMIT = 10_000
@@ -37,7 +35,8 @@ class Cluster:
             try:
                 found.update(missing=self._missing(awaited), nodes=self.nodes(), problem=None)
             except Silent as silence:
-                found.update(missing={}, nodes=[], problem=silence.as_dict())
+                missing = dict.fromkeys(awaited, "the head does not answer")
+                found.update(missing=missing, nodes=[], problem=silence.as_dict())
             return not found["missing"] and not found["problem"]
 
         wait_for(lambda: complete() or not head.is_active(), seconds if awaited else 0, 1)
@@ -52,33 +51,15 @@ class Cluster:
             "log_hint": head.log_hint,
         }
 
-    def require_idle(self, names: list[str], seconds: float) -> None:
-        obstacle = ""
-
-        def idle() -> bool:
-            nonlocal obstacle
-            try:
-                work = self._work(names)
-                obstacle = f"This is still running: {', '.join(work[:20])}." if work else ""
-            except Silent as silence:
-                obstacle = f"There is no telling what is running. {silence.cause}"
-            return not obstacle
-
-        if not wait_for(idle, seconds, 2):
-            raise Problem(
-                f"Ray has to stop on {', '.join(names)}, and waited {seconds} s. {obstacle}",
-                "Run this again when the work has ended, or end it with -e ray_interrupt_work=true.",
-            )
-
     def nodes(self) -> list[dict[str, Any]]:
         """The living nodes. `free` is None until Ray has reported a node's load."""
-        report = self._get("/api/cluster_status")["data"].get("clusterStatus") or {}
+        report = self.get("/api/cluster_status")["data"].get("clusterStatus") or {}
         usage = (report.get("loadMetricsReport") or {}).get("usageByNode") or {}
-        return [_describe(node, usage) for node in self._living("nodes")]
+        return [_describe(node, usage) for node in self.living("nodes")]
 
     def _missing(self, members: dict[str, dict[str, Any]]) -> dict[str, str]:
         """Why each member that is not alive at its address, and reachable there, is not."""
-        alive = {node["node_name"]: node["node_ip"] for node in self._living("nodes")}
+        alive = {node["node_name"]: node["node_ip"] for node in self.living("nodes")}
         reasons, targets = {}, []
         for name, member in members.items():
             if alive.get(name) == member["address"]:
@@ -93,37 +74,17 @@ class Cluster:
                 reasons[probe["name"]] = f"the head cannot open {probe['address']}:{probe['port']}"
         return reasons
 
-    def _work(self, names: list[str]) -> list[str]:
-        """What stopping these nodes could end. Any job counts, since its objects may be on any node."""
-        running = service.for_layout(self.host, self.layout).is_active()
-        if not running or "gcs" not in listening_ports(self.host, self.layout):
-            return []
-        jobs = [job for job in self._get("/api/jobs/") if job["status"] in ("PENDING", "RUNNING")]
-        nodes = self._living("nodes")
-        # The head takes every node's actors with it.
-        head_stops = (self.layout.stored_node() or {}).get("name") in names
-        stopping = {node["node_id"] for node in nodes if head_stops or node["node_name"] in names}
-        actors = [
-            actor
-            for actor in self._living("actors")
-            if actor["node_id"] in stopping and not (actor["ray_namespace"] or "").startswith("_ray_internal")
-        ]
-        return [
-            *(f"job {job['submission_id'] or job['job_id']} ({_program(job['entrypoint'])})" for job in jobs),
-            *(f"actor {actor['name'] or actor['actor_id']} ({actor['class_name']})" for actor in actors),
-        ]
-
-    def _living(self, kind: str) -> list[dict[str, Any]]:
+    def living(self, kind: str) -> list[dict[str, Any]]:
         query = f"limit={LIMIT}&filter_keys=state&filter_predicates=%3D&filter_values=ALIVE"
-        return list(self._get(f"/api/v0/{kind}?{query}")["data"]["result"]["result"])
+        return list(self.get(f"/api/v0/{kind}?{query}")["data"]["result"]["result"])
 
-    def _get(self, path: str) -> Any:
+    def get(self, path: str) -> Any:
         node = self.layout.stored_node()
         if not node or not node["is_head"]:
             raise Silent("Ray is not set up on the head.", "Run site.yml.")
         request = urllib.request.Request(
             node["dashboard_url"] + path,
-            headers={"Authorization": f"Bearer {read_text(self.layout.token_file)}"},
+            headers={"Authorization": f"Bearer {token.stored(self.layout)}"},
         )
         try:
             # A proxy from the environment would be handed the token.
@@ -153,9 +114,3 @@ def _describe(node: dict[str, Any], usage: dict[str, Any]) -> dict[str, Any]:
         "total": total,
         "free": free if load else None,
     }
-
-
-def _program(entrypoint: str) -> str:
-    """The script's name alone: the rest of a command line may hold secrets."""
-    words = [PurePosixPath(word).name for word in entrypoint.split() if "=" not in word]
-    return next((word for word in words if word.endswith(".py")), words[0] if words else "no command")

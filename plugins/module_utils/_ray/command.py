@@ -48,6 +48,9 @@ def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[st
             "HOME": str(layout.work),
             "PATH": f"{programs}:{SYSTEM_PATH}",
             "LANG": "C.UTF-8",
+            # Open logs cannot be pruned, and by default Ray lets each grow to 3 GiB with its backups.
+            "RAY_ROTATION_MAX_BYTES": str(64 << 20),
+            "RAY_ROTATION_BACKUP_COUNT": "1",
             **{
                 name: str(node["ports"][port])
                 for port, name in PORT_VARIABLES.items()

@@ -12,7 +12,7 @@ from .._host import accounts, network, systemd
 from .._host.host import Host
 from .._host.problem import Problem
 from .._tailscale import daemon as tailscaled
-from . import account, service
+from . import account, service, token
 from .layout import Layout
 from .node import listening_ports
 
@@ -34,7 +34,9 @@ def gather(
         "node": stored_node,
         "active": active,
         "serving": active and bool(listening_ports(host, layout)),
-        "roster": layout.stored_roster(),
+        "previous_node": layout.stored_previous().get("node"),
+        "roster": layout.stored_roster() if stored_node and stored_node["is_head"] else {},
+        "token_sha256": token.digest(secret) if (secret := token.stored(layout)) else None,
         "log_hint": node_service.log_hint,
         "problems": [problem.as_dict() for problem in _problems(host, layout, wheelhouse, users)],
     }

@@ -11,7 +11,10 @@ from typing import Any
 from .._host import stored
 from .._host.ledger import SYSTEM_STATE
 
-NODE_VERSION = ROSTER_VERSION = 1
+NODE_VERSION = ROSTER_VERSION = PREVIOUS_VERSION = 1
+# While this file is in the state folder, the node does not start again.
+DRAINED = "drained"
+VITAL_PORTS = ("gcs", "node_manager")
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,22 @@ class Layout:
         return self.state / "roster.json"
 
     @property
+    def previous_file(self) -> Path:
+        """What the node ran on before a change, until the cluster has come up with that change."""
+        return self.state / "previous.json"
+
+    @property
     def token_file(self) -> Path:
         return self.state / "token"
 
     def stored_node(self) -> dict[str, Any] | None:
         return stored.load(self.node_file, version=NODE_VERSION).get("node")
+
+    def stored_environment(self) -> Path:
+        return Path(stored.load(self.node_file, version=NODE_VERSION)["software"])
+
+    def stored_previous(self) -> dict[str, Any]:
+        return stored.load(self.previous_file, version=PREVIOUS_VERSION)
 
     def stored_roster(self) -> dict[str, str]:
         return dict(stored.load(self.roster_file, version=ROSTER_VERSION).get("members", {}))

@@ -1,22 +1,19 @@
 """Runs on a node without Ansible, from the stored plan.
 
-node.pyz STATE serve              wait for the network, then run the Ray node
+node.pyz STATE serve              wait for the network, then run and watch the Ray node
 node.pyz STATE launch COMMAND...  become the user's command, connected to the cluster
 """
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-import signal
-import socket
-import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
+
+from . import watchdog
+from .layout import DRAINED
 
 USAGE = """\
 usage: meshfleet-run SCRIPT.py [ARGUMENT...]   run a script on the fleet's Python
@@ -35,38 +32,12 @@ def main() -> None:
         )
     environment = {**plan["environment"], **users_environment}
     if verb == "serve":
-        serve(plan, environment)
+        watchdog.serve(Path(state), plan, environment)
+    if Path(state, DRAINED).exists():
+        sys.exit(
+            "meshfleet-run: this node is leaving the cluster. Use another, or run site.yml to take it back."
+        )
     launch(plan, environment, command)
-
-
-def serve(plan: dict[str, Any], environment: dict[str, str]) -> NoReturn:
-    node = plan["node"]
-    _wait(f"this host to have the address {node['address']}", lambda probe: probe.bind((node["address"], 0)))
-    if not node["is_head"]:
-        head = (node["head_address"], node["head_port"])
-        _wait(f"the head at {head[0]}:{head[1]}", lambda probe: probe.connect(head))
-    environment = {**plan["service_environment"], **environment}
-    ray = subprocess.Popen(plan["argv"], env=environment, cwd=environment["HOME"])
-    signal.signal(signal.SIGTERM, lambda *_: ray.terminate())
-    while ray.poll() is None:
-        _admit_drivers(Path(plan["temp"], "session_latest"))
-        time.sleep(0.5)
-    sys.exit(ray.returncode)
-
-
-def _admit_drivers(session: Path) -> None:
-    """Another user's driver aborts unless it can write these, which Ray makes for its own user alone.
-
-    The folder above is closed to all but the cluster's users.
-    """
-    for name in ("events", "export_events"):
-        with contextlib.suppress(OSError):
-            (session / "logs" / name).mkdir()
-    for pattern in ("logs/*events", "sockets/raylet*", "sockets/plasma_store*"):
-        for path in session.glob(pattern):
-            with contextlib.suppress(OSError):
-                if ~path.stat().st_mode & 0o777:
-                    path.chmod(0o777)
 
 
 def launch(plan: dict[str, Any], environment: dict[str, str], command: list[str]) -> NoReturn:
@@ -83,17 +54,3 @@ def launch(plan: dict[str, Any], environment: dict[str, str], command: list[str]
         os.execvpe(command[0], command, merged)
     except OSError as error:
         sys.exit(f"meshfleet-run: {command[0]}: {error.strerror}")
-
-
-def _wait(what: str, attempt: Callable[[socket.socket], None]) -> None:
-    announced = False
-    while True:
-        with socket.socket() as probe:
-            probe.settimeout(5)
-            try:
-                return attempt(probe)
-            except OSError as error:
-                if not announced:
-                    print(f"Waiting for {what} ({error})", flush=True)
-                    announced = True
-        time.sleep(1)

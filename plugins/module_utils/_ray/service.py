@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shlex
 import signal
@@ -10,8 +9,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._firewall.table import UNIT as FIREWALL_UNIT
-from .._host import accounts
+from .._firewall.rules import UNIT as FIREWALL_UNIT
+from .._host import accounts, processes
 from .._host.access import Access
 from .._host.changes import MANAGED, Changes
 from .._host.host import Host, read_text, wait_for
@@ -112,7 +111,7 @@ class DetachedService:
                 stderr=log,
                 start_new_session=True,
             )
-        self._pid_file.write_text(_identity(process.pid))
+        self._pid_file.write_text(processes.identity(process.pid))
 
     def stop(self, changes: Changes) -> None:
         pid = self._pid()
@@ -121,10 +120,7 @@ class DetachedService:
         os.kill(pid, signal.SIGTERM)
         wait_for(lambda: not self.is_active(), STOP_SECONDS)
         # Not `ray stop`, which would end the user's other clusters too: only the session that we began.
-        for member in _session_members(pid):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(member, signal.SIGKILL)
-        wait_for(lambda: not _session_members(pid), 10)
+        processes.end_session(pid)
 
     def remove(self, changes: Changes) -> None:
         self.stop(changes)
@@ -137,24 +133,8 @@ class DetachedService:
     def _pid(self) -> int | None:
         recorded = read_text(self._pid_file)
         pid = int(recorded.split()[0]) if recorded else None
-        return pid if pid and _identity(pid) == recorded else None
+        return pid if pid and processes.identity(pid) == recorded else None
 
 
 def for_layout(host: Host, layout: Layout) -> SystemdService | DetachedService:
     return DetachedService(layout) if layout.home else SystemdService(host, layout)
-
-
-def _stat(pid: int) -> list[str]:
-    """The fields of /proc/PID/stat after the name; none for a process that has ended."""
-    fields = read_text(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()
-    return fields if fields[:1] != ["Z"] else []
-
-
-def _identity(pid: int) -> str:
-    """Process ids are reused; with the start time and the boot they are not."""
-    return " ".join([str(pid), *_stat(pid)[19:20], read_text(Path("/proc/sys/kernel/random/boot_id"))])
-
-
-def _session_members(session: int) -> list[int]:
-    pids = (int(entry.name) for entry in Path("/proc").glob("[0-9]*"))
-    return [pid for pid in pids if _stat(pid)[3:4] == [str(session)]]

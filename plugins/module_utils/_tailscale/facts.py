@@ -12,8 +12,7 @@ from . import daemon, session
 SERVICE = "tailscaled.service"
 
 
-def gather(host: Host) -> dict[str, Any]:
-    found = daemon.read(host)
+def gather(host: Host, found: daemon.Daemon) -> dict[str, Any]:
     return {
         "state": found.state,
         "starts_at_boot": Unit(host, SERVICE).state().enabled,

@@ -33,8 +33,9 @@ class Joining:
     # The name or address by which Ansible reaches the host.
     reached_as: str
 
-    def run(self) -> None:
-        daemon = self._wait_while(UNSETTLED)
+    def run(self, daemon: Daemon) -> None:
+        if daemon.state in UNSETTLED:
+            daemon = self._wait_while(UNSETTLED)
         if daemon.state in (NOT_INSTALLED, DAEMON_DOWN):
             if self.changes.check_mode:
                 self.changes.note("tailscale", daemon.state, "Running, once tailscaled is started")

@@ -16,6 +16,11 @@ from .node import no_key_problem
 DAEMON_FOLDERS = (Path("/var/lib/tailscale"), Path("/var/cache/tailscale"))
 
 
+def is_needed(host: Host, found: daemon.Daemon) -> bool:
+    is_down = found.state in (daemon.NOT_INSTALLED, daemon.DAEMON_DOWN)
+    return is_down or not systemd.Unit(host, SERVICE).state().enabled
+
+
 def install(host: Host, changes: Changes, *, base_url: str, has_key: bool) -> None:
     if not systemd.is_running(host):
         raise Problem("The host does not run systemd.", "Take it out of the group tailnet.")

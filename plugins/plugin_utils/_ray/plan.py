@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -36,11 +37,18 @@ def plan(
 ) -> dict[str, Any]:
     """`hosts` are those in this run. Other members keep their place, unless `leaving` names them."""
     present = {name: host for name, host in hosts.items() if host.settings.state == "present"}
+    gone = leaving | (hosts.keys() - present.keys())
+    members_before = head_seen["roster"] if head_seen else {}
     existing = {
         "leaving": [name for name in hosts if name not in present],
-        "stopping": [name for name, host in hosts.items() if name not in present and host.seen["active"]],
+        # One that Ansible cannot reach may still be at work, and the firewalls are about to close to it.
+        "stopping": sorted(
+            n for n in gone if (hosts[n].seen["active"] if n in hosts else n in members_before)
+        ),
+        "head_stays": head not in gone,
         # Until it restarts, the cluster knows a renamed host, and so its work, by the old name.
-        "known_as": {name: (host.seen["node"] or {}).get("name", name) for name, host in hosts.items()},
+        "known_as": {name: name for name in gone}
+        | {name: (host.seen["node"] or {}).get("name", name) for name, host in hosts.items()},
     }
     if not present:
         return {"hosts": {}, **existing, "notes": []}
@@ -52,15 +60,19 @@ def plan(
     refuse_any(_other_clusters(present, head_seen["node"]))
     nodes = _plan_nodes(present, head, check_mode)
     head_node = nodes.get(head) or head_seen["node"]
-    gone = leaving | (hosts.keys() - present.keys())
-    roster = {name: address for name, address in head_seen["roster"].items() if name not in gone}
+    roster = {name: address for name, address in members_before.items() if name not in gone}
     refuse_any(_conflicts(present, nodes, head_node, None if head in present else roster))
     planned = {name: node["address"] for name, node in nodes.items() if node["address"] != addressing.PENDING}
     # A host that was renamed in the inventory is still one member.
     taken = set(planned.values())
     roster = {name: address for name, address in roster.items() if address not in taken} | planned
 
+    rotates = any(host.settings.rotate_token for host in present.values())
     probes = paths.probes({head: head_node, **nodes}, head)
+    members = {
+        name: {"address": node["address"], "port": node["ports"]["node_manager"]}
+        for name, node in nodes.items()
+    }
     return {
         "hosts": {
             name: {
@@ -68,18 +80,35 @@ def plan(
                 "firewall": _firewall(node, present[name].seen),
                 "host_firewall": present[name].seen["host_firewall"],
                 "probes": probes.get(name, []),
+                "token_sha256": None if rotates else head_seen["token_sha256"],
+                "awaited": members if name == head else {},
+                "is_new": not present[name].seen["node"],
             }
             for name, node in nodes.items()
         },
-        "roster": roster,
-        "sources": sorted(roster.values()),
-        "members": {
-            name: {"address": node["address"], "port": node["ports"]["node_manager"]}
-            for name, node in nodes.items()
-        },
+        # As text, which Ansible hands to every host without looking at each entry.
+        "roster": json.dumps(roster),
+        "members": members,
+        "shared_change": _shared_change(head_node, head_seen, rotates=rotates),
         **existing,
         "notes": [str(note) for note in _notes(present, nodes)],
     }
+
+
+def _shared_change(head: Node, seen: Mapping[str, Any], *, rotates: bool) -> str | None:
+    """A change that would lock out any member that misses it."""
+    before = seen["node"]
+    if not before:
+        return None
+    differs = {
+        "ray_version": head["version"] != before["version"],
+        "ray_python_version": head["python_version"] != before["python_version"],
+        "ray_port": head["ports"]["gcs"] != before["ports"].get("gcs"),
+        # A head that has lost its address has lost its workers already.
+        "the head's address": head["address"] != before["address"] and seen["serving"],
+        "the token": rotates,
+    }
+    return " and ".join(name for name, does in differs.items() if does) or None
 
 
 def _other_clusters(present: Mapping[str, Observed], stored_head: Node | None) -> Iterator[HostProblem]:
@@ -146,6 +175,7 @@ def _plan_node(name: str, host: Observed, *, is_head: bool, check_mode: bool) ->
         "labels": {**settings.labels, "meshfleet/host": label_for(name), "meshfleet/accelerator": kind},
         "resources": dict(settings.resources),
         "ports": assigned,
+        "log_bytes": settings.log_limit,
     }
 
 
@@ -200,13 +230,13 @@ def _link_to_head(node: Node, head: Node) -> dict[str, Any]:
 
 def _firewall(node: Node, seen: Mapping[str, Any]) -> dict[str, Any]:
     planned = ports.numbers(node["ports"])
-    running = ports.numbers(seen["node"]["ports"]) if seen["active"] and seen["node"] else set()
+    earlier = [ports.numbers(old["ports"]) for old in (seen["node"], seen["previous_node"]) if old]
     interface = INTERFACE if node["on_tailnet"] else None
     dashboard = node["on_tailnet"] and node["is_head"]
     return {
         "ports": ports.as_ranges(planned),
-        # A node keeps its old ports until it restarts.
-        "ports_until_restart": ports.as_ranges(planned | running),
+        # A node keeps its old ports until it restarts, and gets them again if it is rolled back.
+        "ports_until_confirmed": ports.as_ranges(planned.union(*earlier)),
         "interface": interface,
         "others": [{"interface": interface, "ports": [str(node["ports"]["dashboard"])]}] if dashboard else [],
     }

@@ -39,6 +39,8 @@ class Settings:
     dashboard_port: int
     port_base: int
     max_actors: int
+    log_limit: int
+    rotate_token: bool
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Settings:
@@ -59,7 +61,7 @@ def check(host: str, values: dict[str, Any], *, controller_python: str) -> dict[
     ]
     if values["embedded"] and not values["home"].startswith(("/", "~")):
         faults.append((f"meshfleet_home is {values['home']!r}.", "Give a path that starts with / or ~."))
-    for name in ("memory", "object_store_memory"):
+    for name in ("memory", "object_store_memory", "log_limit"):
         if values[name] is not None:
             given, values[name] = values[name], parse_size(values[name])
             if values[name] is None:

@@ -30,7 +30,9 @@ def compute(results: Mapping[str, Result]) -> Report:
     return _report("compute", items, problems, totals=totals)
 
 
-def tailscale(results: Mapping[str, Result], *, now: datetime, warning_days: int) -> Report:
+def tailscale(
+    results: Mapping[str, Result], traced: Mapping[str, Result], *, now: datetime, warning_days: int
+) -> Report:
     items, problems = [], []
     for host, result in results.items():
         facts = result.get("ansible_facts", {}).get("tailscale")
@@ -49,15 +51,31 @@ def tailscale(results: Mapping[str, Result], *, now: datetime, warning_days: int
                 "Turn key expiry off for it on the control server, or run site.yml with a key afterwards."
             )
             problems.append(HostProblem(host, cause, remedy))
-    return _report("tailscale", items, problems)
+    paths = [
+        {"host": host, "peer": peer, **path}
+        for host, result in traced.items()
+        for peer, path in result.get("paths", {}).items()
+    ]
+    remedy = "Check the tailnet's access policy, and `tailscale netcheck` on both."
+    problems += [
+        HostProblem(path["host"], f"It has no tailnet path to {path['peer']}.", remedy)
+        for path in paths
+        if path["kind"] == "none"
+    ]
+    return _report("tailscale", items, problems, paths=paths)
 
 
-def ray(result: Result, *, head: str, members: list[str]) -> Report:
+def ray(result: Result, workers: Mapping[str, Result], *, head: str, members: list[str]) -> Report:
     cluster = result.get("cluster")
     alive, items, problems = _account_for_members(cluster, result, head, members)
     for item in items:
         node = alive.get(item["host"], {})
         item.update({key: node.get(key) for key in ("address", "labels", "total", "free")})
+    for host, own in workers.items():
+        admitted = own.get("cluster", {}).get("roster")
+        if cluster and admitted and cluster["roster"] and admitted != cluster["roster"]:
+            cause = "Its firewall has missed a change of members, while it slept or was outside the limit."
+            problems.append(HostProblem(host, cause, "Run site.yml."))
     hints = {key: cluster[key] for key in ("dashboard_url", "launcher")} if cluster and alive else {}
     return _report("ray", items, problems, **hints)
 
@@ -86,7 +104,10 @@ def ray_proof(result: Result, *, head: str, members: list[str]) -> Report:
 
 def roce(hosts: Mapping[str, Surveyed], silent: Mapping[str, Result]) -> Report:
     items, problems, notes = roce_status.examine(hosts)
-    return _report("roce", items, [*_roce_silence(silent), *dict.fromkeys(problems)], notes=notes)
+    relayed = ((trial.client.host, trial.server.host, trial.relay) for trial in roce_trials.trials(hosts))
+    relays = [dict(zip(("host", "peer", "relay"), path)) for path in dict.fromkeys(relayed) if path[2]]
+    found = [*_roce_silence(silent), *dict.fromkeys(problems)]
+    return _report("roce", items, found, notes=notes, relays=relays)
 
 
 def roce_proof(
@@ -185,7 +206,8 @@ def _account_for_members(
 
 
 def _no_answer(host: str, result: Result) -> HostProblem:
-    return HostProblem(host, f"It did not answer: {str(result.get('msg')).strip()}", "Wake it, or check SSH.")
+    said = str(result.get("msg")).strip().removeprefix("Task failed: ")
+    return HostProblem(host, f"It did not answer: {said}", "Wake it, or check SSH.")
 
 
 def _report(subject: str, items: list[dict[str, Any]], problems: list[HostProblem], **more: Any) -> Report:

@@ -9,7 +9,7 @@ argument_specs:
         C(status) and C(verify) register C(ray_report).
     options:
       ray_state:
-        description: With C(absent), the node is removed and the other nodes' firewalls close to it.
+        description: With C(absent), the node is drained and removed, and the other nodes' firewalls close to it.
         type: str
         choices: [present, absent]
         default: present
@@ -127,8 +127,17 @@ argument_specs:
         default: {}
         no_log: true
 
+      ray_log_limit:
+        description: The most that Ray's ended sessions and closed logs may take on a host. The oldest go first.
+        type: raw
+        default: 1GiB
+
+      ray_rotate_token:
+        description: Give the cluster a new token, which restarts every node. Pass it with C(-e), for one run.
+        type: bool
+        default: false
       ray_start_timeout:
-        description: Seconds that nodes get to join.
+        description: Seconds that nodes get to join, before a change is rolled back.
         type: int
         default: 180
       ray_idle_timeout:

@@ -1,20 +1,16 @@
 ---
+- name: Keep a drained node from joining again
+  meshfleet.compute.ray_node:
+    stage: drain
+  when: __ray_plan.head_stays and inventory_hostname in __ray_plan.stopping and not ansible_check_mode
+
 - name: Wait
   ansible.builtin.import_tasks: idle.yml
   vars:
     __ray_stopping: "{{ __ray_plan.stopping }}"
+    __ray_drains: "{{ __ray_plan.head_stays }}"
 
 - name: Remove the node
   meshfleet.compute.ray_node:
-    state: absent
-    home: "{{ __ray.home }}"
-  become: "{{ not __ray.embedded }}"
+    stage: remove
   when: __ray.state == 'absent'
-
-- name: Remove Ray's firewall chain
-  ansible.builtin.import_role:
-    name: meshfleet.compute.firewall
-  vars:
-    firewall_state: absent
-    firewall_subject: ray
-  when: __ray.state == 'absent' and not __ray.embedded

@@ -2,30 +2,29 @@
 - name: Wait for every node to be alive at its address
   meshfleet.compute.ray_cluster_info:
     home: "{{ __ray.home }}"
-    wait_for: "{{ __ray_plan.members }}"
+    wait_for: "{{ __ray_work.awaited }}"
     timeout: "{{ __ray.start_timeout }}"
-  become: "{{ not __ray.embedded }}"
   delegate_to: "{{ __ray_fleet.head }}"
   run_once: true
   register: __ray_cluster
 
-- name: Report on Ray
-  meshfleet.compute.subject_report:
-    subject: ray
-    found: __ray_cluster
-    settings: "{{ __ray }}"
+- name: Decide whether the change stays
+  meshfleet.compute.ray_verdict:
   run_once: true
-  register: ray_report
+  register: __ray_verdict
 
-- name: Show the cluster
-  meshfleet.compute.show_reports:
-    reports: [ray_report]
-  run_once: true
+- name: Roll back
+  ansible.builtin.include_tasks: roll_back.yml
+  when: inventory_hostname in __ray_verdict.going_back
 
 - name: Fail where a node did not join
   ansible.builtin.fail:
     msg: >-
-      {{ inventory_hostname }} is not in the cluster:
-      {{ __ray_cluster.cluster.missing[inventory_hostname] | default('the head does not answer') }}.
+      {{ inventory_hostname }} is not in the cluster: {{ __ray_verdict.faults[inventory_hostname] }}.
       Read its log: {{ __ray_seen.ray.log_hint }}
-  when: inventory_hostname in __ray_cluster.cluster.missing or __ray_cluster.cluster.problem is not none
+  when: inventory_hostname in __ray_verdict.faults
+
+- name: Drop what was kept for a rollback
+  meshfleet.compute.ray_node:
+    stage: confirm
+  when: __ray_preview.switches or 'confirm' in __ray_preview.pending

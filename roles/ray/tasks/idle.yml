@@ -3,8 +3,9 @@
   meshfleet.compute.ray_idle:
     home: "{{ __ray.home }}"
     nodes: "{{ __ray_stopping | map('extract', __ray_plan.known_as) }}"
+    drain: "{{ __ray_drains | default(false) }}"
+    silence_is_idle: "{{ __ray_never_came_up | default(false) }}"
     timeout: "{{ __ray.idle_timeout }}"
-  become: "{{ not __ray.embedded }}"
   delegate_to: "{{ __ray_fleet.head }}"
   run_once: true
   # If the head cannot be asked, no node may stop.

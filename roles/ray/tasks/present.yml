@@ -1,46 +1,56 @@
 ---
 - name: Install Ray
-  meshfleet.compute.ray_install:
-    home: "{{ __ray.home }}"
-    version: "{{ __ray.version }}"
-    python_version: "{{ __ray.python_version }}"
-    python: "{{ __ray.python }}"
-    packages: "{{ __ray.pip_packages }}"
-    wheelhouse: "{{ ray_wheelhouse | default(omit, true) }}"
-    index_url: "{{ ray_index_url | default(omit, true) }}"
-    packages_index_url: "{{ ray_pip_index_url | default(omit, true) }}"
-    variables: "{{ ray_install_environment | to_json if ray_install_environment | default({}) else omit }}"
-  become: "{{ not __ray.embedded }}"
-  register: __ray_installed
-  when: __ray.state == 'present'
+  meshfleet.compute.ray_node:
+    stage: install
+  when: "'install' in __ray_preview.pending"
 
-- name: Get the head's token
-  meshfleet.compute.ray_token:
-    home: "{{ __ray.home }}"
-  become: "{{ not __ray.embedded }}"
-  delegate_to: "{{ __ray_fleet.head }}"
+- name: Check that no member would be left behind
+  meshfleet.compute.ray_review:
   run_once: true
-  no_log: true
-  register: __ray_token
+  register: __ray_work
 
-- name: Close the ports
-  ansible.builtin.import_tasks: firewall.yml
+- name: Wait
+  ansible.builtin.import_tasks: idle.yml
   vars:
-    __ray_ports: ports_until_restart
+    __ray_stopping: "{{ __ray_work.restarting }}"
 
-- name: Start the node, or change what needs no restart
-  ansible.builtin.import_tasks: node.yml
+- name: Start
   vars:
-    __ray_restart: never
-  when: __ray.state == 'present'
+    __ray_is_head: "{{ inventory_hostname == __ray_fleet.head }}"
+    __ray_restarts: "{{ inventory_hostname in __ray_work.restarting }}"
+  block:
+    - name: Stop the workers before their head
+      meshfleet.compute.ray_node:
+        stage: stop
+      when: __ray_restarts and not __ray_is_head and __ray_fleet.head in __ray_work.restarting
 
-- name: List the nodes that need a restart
-  ansible.builtin.set_fact:
-    __ray_outdated: >-
-      {{ ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__ray_node'))
-         | selectattr('1.restart_needed', 'defined') | selectattr('1.restart_needed') | map('first') | list }}
-  run_once: true
+    # A host that cannot start stays in the run, to be rolled back. It fails at the end.
+    - name: Start the head
+      meshfleet.compute.ray_node:
+        stage: start
+        restart: "{{ __ray_restarts }}"
+      when: __ray_is_head and (__ray_restarts or 'start' in __ray_preview.pending)
+      ignore_errors: true
+      register: __ray_head_started
 
-- name: Restart them
-  ansible.builtin.include_tasks: restart.yml
-  when: __ray_outdated | length > 0
+    - name: Get the head's token
+      meshfleet.compute.ray_token:
+        home: "{{ __ray.home }}"
+      delegate_to: "{{ __ray_fleet.head }}"
+      run_once: true
+      no_log: true
+      register: __ray_token
+      when: __ray_plan.members.keys() | reject('eq', __ray_fleet.head) | list | length > 0
+
+    - name: Start the workers
+      meshfleet.compute.ray_node:
+        stage: start
+        restart: "{{ __ray_restarts }}"
+        token: "{{ __ray_token.token | default(omit, true) }}"
+      when: not __ray_is_head and (__ray_restarts or 'start' in __ray_preview.pending)
+      ignore_errors: true
+      register: __ray_worker_started
+
+- name: Check
+  ansible.builtin.import_tasks: check.yml
+  when: not ansible_check_mode

@@ -2,13 +2,9 @@
 - name: Validate
   ansible.builtin.import_tasks: validate.yml
 
-- name: Read the node's state
-  meshfleet.compute.tailscale_facts:
-
 - name: Join
   ansible.builtin.import_tasks: present.yml
-  when: __tailscale.state == 'present'
 
 - name: Leave
-  ansible.builtin.import_tasks: absent.yml
+  ansible.builtin.include_tasks: absent.yml
   when: __tailscale.state == 'absent'

@@ -1,15 +1,7 @@
 ---
-- name: Install and start Tailscale
-  meshfleet.compute.tailscale_package:
-    repository: "{{ __tailscale.repository }}"
-    has_key: "{{ tailscale_auth_key | default('', true) | trim != '' }}"
-  become: true
-  when: >-
-    ansible_facts.tailscale.state in ['NotInstalled', 'DaemonDown']
-    or not ansible_facts.tailscale.starts_at_boot
-
-- name: Converge the login and settings
+- name: Install Tailscale, and converge the login and settings
   meshfleet.compute.tailscale_node:
+    repository: "{{ __tailscale.repository }}"
     auth_key: "{{ tailscale_auth_key | default(omit, true) }}"
     login_server: "{{ __tailscale.login_server }}"
     tags: "{{ __tailscale.tags }}"
@@ -21,3 +13,4 @@
     timeout: "{{ __tailscale.timeout }}"
     reached_as: "{{ ansible_host | default(inventory_hostname) }}"
   become: true
+  when: __tailscale.state == 'present'

@@ -2,7 +2,9 @@
 
 import shlex
 
-from tests.integration.steps import CLONE, on, run_twenty_actors, set_up_clone, start_keeper, try_on
+from tests.integration.ray_steps import end_keeper, run_twenty_actors, start_keeper, wait_until_whole
+from tests.integration.steps import CLONE, on, set_up_clone, try_on
+from tests.lab.shell import wait_until
 
 HOME = "/home/pat/.local/share/meshfleet"
 # Far longer than Ray's sockets allow, with characters that a shell would act on.
@@ -60,7 +62,15 @@ def test_work_is_safe_from_a_rename_and_from_new_software():
     refused = playbook("site.yml", "-i", "../renamed.ini", "-e", "ray_idle_timeout=2")
     assert not refused.failed("actor keeper").changed
     playbook("site.yml", "-e", "ray_python=/usr/bin/python3 ray_idle_timeout=2").failed("actor keeper")
-    on("head", f"{LAUNCHER} python -", b"import ray; ray.kill(ray.get_actor('keeper', namespace='lab'))")
+    end_keeper(LAUNCHER)
+
+
+def test_the_node_comes_back_when_its_raylet_ends():
+    raylet = on("head", "pgrep -x raylet")
+    on("head", f"kill {raylet}")
+    wait_until(lambda: try_on("head", "pgrep -x raylet").text.strip() not in ("", raylet), "a new raylet")
+    wait_until_whole(["localhost"], launcher=LAUNCHER)
+    assert len(on("head", "pgrep -x gcs_server").split()) == 1
 
 
 def test_make_down_leaves_nothing():

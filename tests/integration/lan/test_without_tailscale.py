@@ -3,17 +3,8 @@
 import json
 import re
 
-from tests.integration.steps import (
-    Fleet,
-    apt_install,
-    on,
-    open_ports,
-    put,
-    ray_listeners,
-    ray_pid,
-    run_twenty_actors,
-    saved,
-)
+from tests.integration.ray_steps import ray_listeners, ray_pid, run_twenty_actors
+from tests.integration.steps import Fleet, apt_install, on, open_ports, put, saved
 from tests.lab import machines
 from tests.lab.layout import MACHINES
 from tests.lab.shell import wait_until

@@ -3,14 +3,13 @@
 import json
 import os
 
+from tests.integration.ray_steps import ray_listeners, run_twenty_actors
 from tests.integration.steps import (
     CLONE,
     apt_install,
     join_by_hand,
     on,
     open_ports,
-    ray_listeners,
-    run_twenty_actors,
     set_up_clone,
     tailnet_address,
     try_on,

@@ -3,7 +3,8 @@
 import json
 import re
 
-from tests.integration.steps import Fleet, on, run_twenty_actors, saved, tailnet_address, try_on
+from tests.integration.ray_steps import run_twenty_actors
+from tests.integration.steps import Fleet, on, saved, tailnet_address, try_on
 
 fleet = Fleet("ray")
 HOSTS = ["head", "laptop", "server"]
@@ -62,12 +63,12 @@ def test_facts_are_printed_and_saved():
     assert hosts["laptop"]["cpus"] == int(on("laptop", "nproc"))
 
 
-def test_a_converged_run_makes_at_most_twelve_calls_per_host():
+def test_a_converged_run_makes_at_most_four_calls_per_host():
     second = fleet.play("site", "-vvv").succeeded()
     assert not second.changed
     for host in HOSTS:
         # Every remote execution counts here, even the search for an interpreter.
-        assert 5 < len(re.findall(rf"^<{host}> SSH: EXEC ", second.text, re.MULTILINE)) <= 12
+        assert 2 < len(re.findall(rf"^<{host}> SSH: EXEC ", second.text, re.MULTILINE)) <= 4
 
 
 def test_check_mode_finds_nothing_to_do():

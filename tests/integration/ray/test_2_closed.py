@@ -1,6 +1,7 @@
 """The cluster is closed to everyone else, and talks to no one else."""
 
-from tests.integration.steps import join_by_hand, on, open_ports, ray_listeners, tailnet_address, try_on
+from tests.integration.ray_steps import ray_listeners
+from tests.integration.steps import join_by_hand, on, open_ports, tailnet_address, try_on
 from tests.lab import machines
 from tests.lab.layout import GATEWAY, MACHINES
 from tests.lab.shell import wait_until

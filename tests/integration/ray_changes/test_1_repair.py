@@ -1,6 +1,7 @@
 """Drift is shown and repaired, faults are named, and running work is safe."""
 
-from tests.integration.steps import Fleet, on, open_ports, ray_listeners, ray_pid, saved, start_keeper, try_on
+from tests.integration.ray_steps import HOSTS, ray_listeners, ray_pid, start_keeper, try_every_host
+from tests.integration.steps import Fleet, asleep, on, open_ports, saved, tailnet_address, try_on
 from tests.lab import machines
 from tests.lab.layout import MACHINES
 from tests.lab.shell import wait_until
@@ -28,20 +29,21 @@ def test_check_mode_shows_drift_and_a_run_repairs_it():
     assert not fleet.play("site", "--check").succeeded().changed
 
 
-def test_a_node_whose_raylet_ended_cleanly_is_restarted():
-    on("server", "sudo kill $(pgrep -u meshfleet-ray -x raylet)")
-    wait_until(lambda: 20400 not in ray_listeners("server"), "the raylet to end")
-    assert fleet.play("site", "--limit=server").succeeded().changed == {"server"}
-
-
 def test_a_host_that_does_not_answer_is_named_and_keeps_its_place():
-    def asleep(host):
-        return {"all": {"hosts": {host: {"ansible_port": 9}}}}
-
-    assert not fleet.play("site", more=asleep("laptop")).failed("[laptop]: UNREACHABLE", "head alive").changed
+    on("server", "sudo systemctl stop meshfleet-ray")
+    converged = fleet.play("site", more=asleep("laptop")).failed("server alive", "Not converged: laptop (")
+    assert (converged.status, converged.changed) == (4, {"server"})
+    assert tailnet_address("laptop") in on("server", "sudo nft list chain inet meshfleet ray")
     fleet.play("status", more=asleep("head")).succeeded().says("head: It did not answer", "laptop Running")
     fleet.play("verify", more=asleep("head")).failed("head: It did not answer")
     fleet.play("site", "--limit=server", more=asleep("head")).failed("head: The head did not answer")
+
+
+def test_a_limit_to_any_one_host_repairs_it_and_drops_no_other():
+    on("server", "sudo systemctl stop meshfleet-ray")
+    for host in HOSTS:
+        assert fleet.play("site", f"--limit={host}").succeeded().changed == {host} & {"server"}
+    try_every_host().succeeded()
 
 
 def test_a_port_in_use_is_refused_before_ray_changes():
@@ -65,7 +67,7 @@ def test_running_work_holds_up_a_restart_and_a_teardown():
 
     assert free_cpus() == 0
     on("head", "meshfleet-run ray job submit --no-wait --submission-id=nap -- sleep 600")
-    fleet.play("teardown", "--limit=laptop", ray_idle_timeout=0).failed("job nap (sleep)")
+    fleet.play("teardown", ray_idle_timeout=0).failed("job nap (sleep)")
 
     assert fleet.play("site", ray_max_actors=32, ray_interrupt_work=True).succeeded().changed
     assert ray_pid("server") != before

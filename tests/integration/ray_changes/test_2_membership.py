@@ -5,11 +5,12 @@ import os
 import threading
 from pathlib import Path
 
-from tests.integration.steps import Fleet, on, put, ray_pid, saved, tailnet_address, try_on
+from tests.integration.ray_steps import HOSTS, ray_pid, wait_until_whole
+from tests.integration.steps import Fleet, asleep, leftovers, on, put, saved, tailnet_address, try_on
 from tests.lab import machines
+from tests.lab.shell import wait_until
 
 fleet = Fleet("ray")
-HOSTS = ["head", "laptop", "server"]
 # Stand-ins for hardware that the lab lacks: the tool's answer, and a device that only a group can open.
 NVIDIA_SMI = "#!/bin/sh\necho 'NVIDIA GeForce RTX 4070, 12282'\n"
 OPEN_GPU = """
@@ -18,6 +19,21 @@ ray.init()
 on_gpu = ray.remote(num_gpus=1, label_selector={"meshfleet/accelerator": "nvidia"})
 opened = on_gpu(lambda: open("/dev/nvidia0", "w").name)
 print(ray.get(opened.remote()))
+"""
+BUSY = """
+import os, time, ray
+def wait():
+    open("/var/tmp/started", "w")
+    while not os.path.exists("/var/tmp/gate"): time.sleep(0.1)
+    return "task ended well"
+task = ray.remote(max_retries=0, label_selector={"meshfleet/host": "outsider"})(wait)
+print(ray.get(task.remote()), flush=True)
+time.sleep(3600)
+"""
+SPREAD = """
+import socket, time, ray
+where = ray.remote(scheduling_strategy="SPREAD")(lambda: time.sleep(0.3) or socket.gethostname())
+print(*ray.get([where.remote() for _ in range(24)]))
 """
 
 
@@ -48,17 +64,6 @@ def watching_processes():
     finally:
         done.set()
         watcher.join()
-
-
-def leftovers(host):
-    places = "/etc /opt /usr/local /var/lib"
-    return on(
-        host,
-        f"sudo find {places} -name '*meshfleet*' -o -name 'tailscale*' -not -path '/var/lib/systemd/*'; "
-        "ls -d /var/cache/tailscale 2>/dev/null; "
-        "getent passwd meshfleet-ray; getent group meshfleet-ray; ps -eo comm | grep -E 'ray|tailscale'; "
-        "systemctl list-units --all --no-legend 'meshfleet*'; which nft; true",
-    ).split()
 
 
 def test_check_mode_changes_nothing_on_a_bare_host():
@@ -100,6 +105,35 @@ def test_the_service_user_opens_the_gpu_and_verify_does_not_pretend():
 
     put("outsider", "/srv/frameworks/torch.py", "raise RuntimeError('no kernel image for this GPU')\n")
     fleet.play("verify", more=with_newcomer()).failed("outsider: A GPU failed", "no kernel image")
+
+
+def test_a_leaving_worker_finishes_its_work_and_takes_no_more():
+    leaving = with_newcomer(ray_state="absent")
+    put("head", "/home/pat/busy.py", BUSY)
+    on("head", "sudo systemd-run --uid=pat --unit=busy /usr/local/bin/meshfleet-run /home/pat/busy.py")
+    wait_until(lambda: try_on("outsider", "ls /var/tmp/started").status == 0, "the task")
+    fleet.play("site", more=leaving, ray_idle_timeout=3).failed("(busy.py)", "It takes no new work")
+    try_on("outsider", "meshfleet-run ray status").failed("is leaving the cluster")
+    assert "outsider" not in on("head", "meshfleet-run python - 2>/dev/null", SPREAD.encode())
+
+    on("outsider", "touch /var/tmp/gate")
+    wait_until(lambda: "task ended well" in on("head", "sudo journalctl -u busy"), "the task's result")
+    wait_until(
+        lambda: "is drained" in on("outsider", "sudo journalctl -u meshfleet-ray"), "the node to leave"
+    )
+    wait_until_whole()
+
+    # The user thinks again, and then once more. The job, which now uses other nodes, holds up neither.
+    fleet.play("site", more=with_newcomer()).succeeded().says("outsider alive")
+    fleet.play("site", more=leaving).succeeded()
+    try_on("outsider", "id meshfleet-ray").failed()
+    assert on("head", "systemctl is-active busy; sudo systemctl stop busy") == "active"
+
+
+def test_a_worker_that_slept_through_a_change_of_members_is_named():
+    fleet.play("site", more={**with_newcomer(), **asleep("laptop")}).failed("outsider alive")
+    fleet.play("status", more=with_newcomer()).succeeded().says("laptop: Its firewall has missed a change")
+    assert fleet.play("site", more=with_newcomer()).succeeded().changed == {"laptop"}
 
 
 def test_only_absent_takes_a_member_out_of_the_firewalls():

@@ -1,0 +1,32 @@
+---
+name: Test
+"on":
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
+permissions:
+  contents: read
+jobs:
+  make:
+    strategy:
+      fail-fast: false
+      matrix:
+        # The drills take hours, so they run weekly and on request.
+        target: ${{ fromJSON(contains(fromJSON('["push", "pull_request"]'), github.event_name) && '["test"]' || '["test", "drills"]') }}
+    runs-on: ubuntu-24.04
+    container:
+      # The lab is made for Debian 12, and makes namespaces and mounts.
+      image: golang:1.26-bookworm
+      options: --privileged --volume /var/tmp --volume /var/cache/meshfleet-lab
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: apt-get update && apt-get install --yes bzip2 python3-venv
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: make ${{ matrix.target }}

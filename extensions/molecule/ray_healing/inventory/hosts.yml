@@ -1,0 +1,1 @@
+../../ray/inventory/hosts.yml

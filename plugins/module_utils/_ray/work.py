@@ -1,0 +1,92 @@
+"""Waiting, on the head, until nodes can stop without ending anyone's work."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from .._host.host import wait_for
+from .._host.problem import Problem
+from . import service
+from .cluster import Cluster, Silent
+from .node import listening_ports
+
+
+@dataclass(frozen=True)
+class Vigil:
+    cluster: Cluster
+    names: list[str]
+    # The nodes are leaving a cluster that stays, so they are to take no new work meanwhile.
+    drains: bool
+    # A cluster that never came up has no work to speak of.
+    silence_is_idle: bool
+    _drained: set[str] = field(default_factory=set)
+
+    def wait(self, seconds: float) -> None:
+        obstacle = ""
+
+        def idle() -> bool:
+            nonlocal obstacle
+            try:
+                work = self._work()
+                obstacle = f"This is still running: {', '.join(work[:20])}." if work else ""
+            except Silent as silence:
+                obstacle = "" if self.silence_is_idle else f"There is no telling what runs. {silence.cause}"
+            return not obstacle
+
+        if not wait_for(idle, seconds, 2):
+            drained = " It takes no new work, and leaves the cluster once idle." * bool(self._drained)
+            raise Problem(
+                f"Ray has to stop on {', '.join(self.names)}, and waited {seconds} s. {obstacle}{drained}",
+                "Run this again when the work has ended, or end it with -e ray_interrupt_work=true.",
+            )
+
+    def _work(self) -> list[str]:
+        """What stopping the nodes could end. Any job counts, since its objects may be on any node."""
+        cluster, host, layout = self.cluster, self.cluster.host, self.cluster.layout
+        if not service.for_layout(host, layout).is_active() or "gcs" not in listening_ports(host, layout):
+            return []
+        # The head takes every node's actors with it.
+        head_stops = (layout.stored_node() or {}).get("name") in self.names
+        nodes = [node for node in cluster.living("nodes") if head_stops or node["node_name"] in self.names]
+        if not nodes and not head_stops:
+            return []
+        stopping = {node["node_id"] for node in nodes}
+        jobs = [job for job in cluster.get("/api/jobs/") if job["status"] in ("PENDING", "RUNNING")]
+        actors = [
+            actor
+            for actor in cluster.living("actors")
+            if actor["node_id"] in stopping and not (actor["ray_namespace"] or "").startswith("_ray_internal")
+        ]
+        if self.drains and (jobs or actors):
+            self._drain(nodes, jobs)
+        return [
+            *(f"job {job['submission_id'] or job['job_id']} ({_program(job['entrypoint'])})" for job in jobs),
+            *(f"actor {actor['name'] or actor['actor_id']} ({actor['class_name']})" for actor in actors),
+        ]
+
+    def _drain(self, nodes: list[dict[str, Any]], jobs: list[dict[str, Any]]) -> None:
+        """Ray ends a drained node when it has no task, actor or object left, even under a driver."""
+        drivers = {(job.get("driver_info") or {}).get("node_ip_address") for job in jobs}
+        for node in nodes:
+            if node["node_id"] not in self._drained and node["node_ip"] not in drivers:
+                reason = ["--reason=DRAIN_NODE_REASON_PREEMPTION", "--reason-message=removed from the fleet"]
+                self.cluster.host.must(
+                    [
+                        self.cluster.layout.launcher,
+                        "ray",
+                        "drain-node",
+                        f"--node-id={node['node_id']}",
+                        *reason,
+                    ],
+                    doing=f"drain {node['node_name']}",
+                    remedy="Run this again when the cluster is idle.",
+                )
+                self._drained.add(node["node_id"])
+
+
+def _program(entrypoint: str) -> str:
+    """The script's name alone: the rest of a command line may hold secrets."""
+    words = [PurePosixPath(word).name for word in entrypoint.split() if "=" not in word]
+    return next((word for word in words if word.endswith(".py")), words[0] if words else "no command")

@@ -1,0 +1,128 @@
+"""site.yml and facts.yml, in a clone and as an installed collection without our ansible.cfg."""
+
+import functools
+import json
+import os
+from pathlib import Path
+from statistics import median
+
+from tests.bench.measure import Figure, timed
+from tests.integration.install_steps import Installed, build_tarball
+from tests.lab import machines
+from tests.lab.layout import CROWD, MACHINES, REPOSITORY, STATE
+from tests.lab.shell import write
+
+WORK, HERE = STATE / "fleet-bench", Path(__file__).parent
+LAB = f"--inventory={REPOSITORY}/extensions/molecule/shared/lab.yml"
+ROUNDS = 5
+WAYS = ("in a clone", "installed")
+
+
+@functools.cache
+def installed():
+    WORK.mkdir(exist_ok=True)
+    return Installed(WORK).install(build_tarball(WORK))
+
+
+def play(way, playbook, *options, **environment):
+    """Seconds and megabytes. A playbook that is a Path is not ours."""
+    name = playbook if isinstance(playbook, Path) else f"meshfleet.compute.{playbook}"
+    argv = ("ansible-playbook", name, *options, f"-emeshfleet_output={WORK}/output")
+    if way == "installed":
+        return timed(*argv, cwd=WORK, env=installed().environment | environment)
+    return timed(*argv, cwd=REPOSITORY, env=os.environ | environment)
+
+
+def one_task(module):
+    """With pipelining, as our plays have."""
+    task = {
+        "hosts": "all",
+        "gather_facts": False,
+        "vars": {"ansible_ssh_pipelining": True},
+        "tasks": [{module: {}}],
+    }
+    write(WORK / f"{module}.yml", json.dumps([task]))
+    return WORK / f"{module}.yml"
+
+
+def inventory(hosts, **variables):
+    head, *workers = hosts
+    groups = {"ray_head": [head], "ray_workers": workers, "tailnet": hosts}
+    listed = {group: {"hosts": dict.fromkeys(members)} for group, members in groups.items()}
+    write(WORK / "hosts.json", json.dumps({**listed, "all": {"vars": variables}}))
+    return f"--inventory={WORK}/hosts.json"
+
+
+def side_by_side(way, ours, baseline, *options, rounds=ROUNDS):
+    """Medians of alternating runs, after one of each that opens the connections."""
+    runs = [[play(way, one, *options)[0] for one in (ours, baseline)] for _ in range(rounds + 1)]
+    return map(median, zip(*runs[1:]))
+
+
+def converged():
+    machines.create(list(MACHINES))
+    options = (inventory(list(MACHINES)), LAB)
+    play(WAYS[0], "site", *options)
+    for way in WAYS:
+        ours, ping = side_by_side(way, "site", one_task("ping"), *options)
+        yield Figure(f"Converged site.yml on 4 hosts, {way}", "s", ours, "one ping", ping, at_most=6)
+    machines.destroy(list(MACHINES))
+
+
+def local():
+    options = (f"--inventory={REPOSITORY}/inventories/local", f"-emeshfleet_home={WORK}/home")
+    play(WAYS[0], "site", *options)
+    for way in WAYS:
+        ours, ping = side_by_side(way, "site", one_task("ping"), *options)
+        yield Figure(f"Converged site.yml locally, {way}", "s", ours, "one ping", ping, at_most=6)
+    play(WAYS[0], "teardown", *options)
+
+
+def bare():
+    hosts = list(MACHINES)
+    options = (inventory(hosts, ray_object_store_memory=200_000_000), LAB)
+
+    def on_bare_hosts(work):
+        machines.create(hosts)
+        os.sync()
+        return work()
+
+    def ours():
+        return sum(play("installed", playbook, *options)[0] for playbook in ("site", "verify"))
+
+    def script():
+        return timed("bash", HERE / "by_hand.sh", STATE / "ssh_config", *hosts)[0]
+
+    seconds, baseline = map(median, zip(*((on_bare_hosts(ours), on_bare_hosts(script)) for _ in range(3))))
+    yield Figure(
+        "4 bare hosts to a verified cluster, installed", "s", seconds, "a script", baseline, at_most=2
+    )
+    machines.destroy(hosts)
+
+
+def facts():
+    for hosts in (list(MACHINES), [*MACHINES, *CROWD]):
+        machines.create(hosts)
+        for way in WAYS:
+            rounds = ROUNDS if len(hosts) < 10 else 3
+            ours, setup = side_by_side(way, "facts", one_task("setup"), inventory(hosts), rounds=rounds)
+            yield Figure(f"facts.yml on {len(hosts)} hosts, {way}", "s", ours, "setup", setup, at_most=1)
+        machines.destroy(hosts)
+
+
+def scale():
+    def simulate(count):
+        variables = {
+            "ansible_connection": "simulated",
+            "ansible_become": False,
+            "ansible_python_interpreter": "python3",
+        }
+        hosts = inventory([f"host{number}" for number in range(count)], **variables)
+        environment = {"ANSIBLE_CONNECTION_PLUGINS": str(HERE / "simulated"), "ANSIBLE_PIPELINING": "true"}
+        return play("installed", "site", hosts, SIMULATED_HOSTS=str(count), **environment)
+
+    few, many = map(median, zip(*(simulate(100) for _ in range(3)))), simulate(1000)
+    for what, unit, value, baseline in zip(("time", "largest process"), ("s", "MB"), many, few):
+        yield Figure(
+            f"Controller {what}, 1,000 simulated hosts", unit, value, "100 hosts", baseline, at_most=12
+        )

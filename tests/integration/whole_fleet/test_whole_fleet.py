@@ -1,0 +1,89 @@
+"""Tailscale, Ray, a ring, a model and batch jobs from one inventory."""
+
+import shutil
+
+from playwright.sync_api import sync_playwright
+
+from tests.integration import spark_steps
+from tests.integration.model_steps import give_binaries
+from tests.integration.ray_steps import HOSTS, try_every_host
+from tests.integration.steps import OUTPUT, Fleet, asleep, leftovers, on, saved_report
+from tests.lab import machines
+from tests.lab.layout import REPOSITORY, SPARKS
+from tests.lab.shell import wait_until
+
+fleet = Fleet("whole_fleet")
+SCREENSHOT = REPOSITORY / "meshfleet-output/status.png"
+NO_DIRECT_PATH = (
+    "add table inet no_udp; add chain inet no_udp input { type filter hook input priority -9; }; "
+)
+NO_DIRECT_PATH += "add rule inet no_udp input ip saddr 10.77.0.12 meta l4proto udp drop"
+
+
+def test_each_tag_builds_its_own_part_alone():
+    machines.create(HOSTS)
+    give_binaries()
+    for tag, hosts in (("tailscale", HOSTS), ("roce", SPARKS), ("ray", HOSTS), ("llm", HOSTS)):
+        assert fleet.play("site", f"--tags={tag}").succeeded().changed == set(hosts)
+    try_every_host().succeeded()
+
+
+def test_sleeping_hosts_stop_no_other():
+    on("server", "sudo systemctl stop meshfleet-ray")
+    sleepers = {"all": {"hosts": {host: {"ansible_port": 9} for host in (*SPARKS, "laptop")}}}
+    converged = fleet.play("site", more=sleepers).failed(
+        "Not converged: laptop, spark1", "this run lacks laptop"
+    )
+    assert converged.changed == {"server"}
+    try_every_host().succeeded()
+
+
+def test_the_page_shows_it_all_with_problems_first():
+    fleet.play("batch").succeeded()
+    on("server", f"sudo nft '{NO_DIRECT_PATH}'")
+    wait_until(lambda: "DERP" in on("server", "tailscale ping -c 1 laptop; true"), "a relayed path")
+    wait_until(lambda: on("head", "ls scan/*/.meshfleet-exit-* 2>/dev/null | wc -l") == "24", "the sweep")
+    printed = fleet.play("status").succeeded().says("Paths: 2 direct, 1 relayed (laptop - server)")
+    assert "{" not in printed.text
+    assert len(saved_report("status", "roce")["relays"]) == 4
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, requests = browser.new_page(viewport={"width": 1400, "height": 800}), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((OUTPUT / "status.html").as_uri())
+        page.screenshot(path=SCREENSHOT, full_page=True)
+        assert requests == [page.url]
+        first = page.locator("section").first.inner_text()
+        assert all(words in first for words in ("1 problem", "n=7 failed", "The fit diverged.", "Remedy:"))
+        shown = {
+            "#compute tr": 8,
+            "#ray .state.alive": 3,
+            ".paths .direct": 2,
+            ".paths .relayed": 1,
+            "svg rect": 4,
+            "svg .cable.up": 4,
+            "svg .relay": 4,
+            "#llm .stages div": len(saved_report("status", "llm")["items"]),
+            "#batch .bar .done": 2,
+            "#batch .bar .running": 1,
+        }
+        assert {selector: page.locator(f"{selector}:visible").count() for selector in shown} == shown
+        page.set_viewport_size({"width": 380, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    on("server", "sudo nft delete table inet no_udp")
+
+
+def test_each_tag_reports_alone():
+    for tag in ("tailscale", "ray", "llm", "batch"):
+        fleet.play("status", f"--tags={tag}").succeeded()
+        assert saved_report("status", tag)["items"]
+
+
+def test_teardown_leaves_nothing_even_if_a_host_sleeps_through_the_first():
+    fleet.play("batch", batch_job_state="cancelled").succeeded()
+    fleet.play("teardown", more=asleep("laptop")).failed("[laptop]: UNREACHABLE")
+    assert leftovers("head") == leftovers("server") == []
+    fleet.play("teardown", "--limit=laptop", ray_interrupt_work=True).succeeded()
+    assert leftovers("laptop") == []
+    assert [spark_steps.leftovers(host) for host in SPARKS] == [""] * 4
