@@ -45,7 +45,7 @@ lint: .venv/dev.done
 
 # antsibull-docs copies the collection, so it gets one without the virtual environment.
 lint-docs: .venv/dev.done
-	"$(BIN)/ansible-galaxy" collection install --force --no-deps --collections-path .venv/installed .
+	ANSIBLE_COLLECTIONS_PATH=.venv/installed "$(BIN)/ansible-galaxy" collection install --force --no-deps .
 	"$(BIN)/antsibull-docs" lint-collection-docs --plugin-docs --validate-collection-refs=dependent \
 		--disallow-unknown-collection-refs --skip-rstcheck .venv/installed/ansible_collections/meshfleet/compute
 

@@ -25,7 +25,9 @@ options:
 """
 
 EXAMPLES = r"""
-order: "{{ facts_by_host | meshfleet.compute.ring_order(groups.roce_ring) }}"
+order: >-
+  {{ dict(groups.roce_ring | zip(groups.roce_ring | map('extract', hostvars, ['ansible_facts', 'cx7'])))
+     | meshfleet.compute.ring_order(groups.roce_ring) }}
 """
 
 RETURN = r"""

@@ -16,8 +16,19 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Stage and submit
-  meshfleet.compute.batch_apply:
-    settings: "{{ __batch }}"
-  register: __batch_applied
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.batch
+"""
+
+RETURN = r"""
+jobs:
+  description: Each job's name, scheduler, folder and counts of points.
+  returned: success
+  type: list
+  elements: dict
+unfit:
+  description: Why each sized job that was skipped does not fit.
+  returned: success
+  type: dict
 """

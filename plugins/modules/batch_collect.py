@@ -29,10 +29,19 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Wait and fetch
-  meshfleet.compute.batch_collect:
-    settings: "{{ __batch }}"
-    python: "{{ __batch_applied.python }}"
-    jobs: "{{ __batch_applied.jobs }}"
-  register: __batch_found
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.batch
+"""
+
+RETURN = r"""
+jobs:
+  description: Each job's name, scheduler, folder and counts of points.
+  returned: success
+  type: list
+  elements: dict
+unfit:
+  description: Why each sized job that was skipped does not fit.
+  returned: success
+  type: dict
 """

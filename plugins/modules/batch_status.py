@@ -16,8 +16,20 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Read the run folders
-  meshfleet.compute.batch_status:
-    settings: "{{ __batch }}"
-  register: __batch_found
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.batch
+    tasks_from: status
+"""
+
+RETURN = r"""
+jobs:
+  description: Each job's name, scheduler, folder and counts of points.
+  returned: success
+  type: list
+  elements: dict
+unfit:
+  description: Why each sized job that was skipped does not fit.
+  returned: success
+  type: dict
 """

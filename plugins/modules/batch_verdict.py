@@ -17,7 +17,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Judge the jobs
-  meshfleet.compute.batch_verdict:
-    jobs: "{{ __batch_found.jobs }}"
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.batch
 """

@@ -31,10 +31,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Install a build of llama.cpp beside any that runs
-  meshfleet.compute.llm_build:
-    build: mine
-    binaries: /opt/llama.cpp/bin
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.llm
 """
 
 from pathlib import Path

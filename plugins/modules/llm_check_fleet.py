@@ -17,7 +17,25 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Find the model's leader and members
-  meshfleet.compute.llm_check_fleet:
-    settings: __llm
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.llm
+    tasks_from: validate
+"""
+
+RETURN = r"""
+leader:
+  description: The first host of the group.
+  returned: success
+  type: str
+members:
+  description: The hosts that are not marked absent.
+  returned: success
+  type: list
+  elements: str
+lacking:
+  description: The members that are not in this run.
+  returned: success
+  type: list
+  elements: str
 """

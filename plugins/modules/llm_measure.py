@@ -40,11 +40,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Measure a host's devices with llama.cpp
-  meshfleet.compute.llm_measure:
-    build: mine
-    accelerator: cpu
-    threads: 4
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.llm
 """
 
 RETURN = r"""

@@ -23,7 +23,14 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Read a model's sizes, or bring its files to the leader
-  meshfleet.compute.llm_model:
-    settings: "{{ __llm }}"
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.llm
+"""
+
+RETURN = r"""
+model:
+  description: The model's files and sizes.
+  returned: success
+  type: dict
 """

@@ -35,10 +35,18 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Plan what each of a model's hosts installs, measures and runs
-  meshfleet.compute.llm_plan:
-    members: "{{ __llm_fleet.members }}"
-    settings: __llm
-    observed: __llm_seen
-    model: "{{ __llm_model.model }}"
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.llm
+"""
+
+RETURN = r"""
+steps:
+  description: What each host has to build, receive and measure.
+  returned: success
+  type: dict
+nodes:
+  description: Each host's service, once the hosts are measured.
+  returned: success
+  type: dict
 """

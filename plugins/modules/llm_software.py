@@ -23,8 +23,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Make, give or receive a build of llama.cpp
-  meshfleet.compute.llm_software:
-    settings: "{{ __llm }}"
-    step: "{{ __llm_plan.steps[inventory_hostname] }}"
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.llm
 """

@@ -24,9 +24,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Bring a model's files to the leader
-  meshfleet.compute.llm_weights:
-    shards: "{{ __llm_model.model.shards }}"
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.llm
 """
 
 RETURN = r"""

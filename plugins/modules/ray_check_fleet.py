@@ -16,8 +16,15 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Check the hosts against each other
-  meshfleet.compute.ray_check_fleet:
-    settings: __ray
-  run_once: true
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.ray
+    tasks_from: validate
+"""
+
+RETURN = r"""
+head:
+  description: The head's name.
+  returned: success
+  type: str
 """

@@ -25,10 +25,23 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Plan the cluster
-  meshfleet.compute.ray_plan:
-    settings: __ray
-    observed: __ray_seen
-  run_once: true
-  register: __ray_plan
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.ray
+"""
+
+RETURN = r"""
+hosts:
+  description: Each host's node, firewall and paths to try.
+  returned: success
+  type: dict
+roster:
+  description: Every member's address by name, as a JSON object.
+  returned: success
+  type: str
+stopping:
+  description: The members that leave and may be at work.
+  returned: success
+  type: list
+  elements: str
 """

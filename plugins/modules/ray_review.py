@@ -12,8 +12,19 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Review the previews
-  meshfleet.compute.ray_review:
-  run_once: true
-  register: __ray_work
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.ray
+"""
+
+RETURN = r"""
+settled:
+  description: Whether there is nothing to do.
+  returned: success
+  type: bool
+restarting:
+  description: The nodes that need a restart.
+  returned: success
+  type: list
+  elements: str
 """

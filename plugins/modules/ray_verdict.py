@@ -5,14 +5,25 @@ module: ray_verdict
 short_description: Decide whether a change to a Ray cluster stays
 description:
   - A step of the role C(meshfleet.compute.ray), which reads what the earlier steps registered.
-  - Returns C(faults) by host, and C(going_back), the nodes to roll back. If none, prints the cluster.
+  - Prints the cluster, unless it is to be rolled back.
 extends_documentation_fragment:
   - meshfleet.compute.common
 """
 
 EXAMPLES = r"""
-- name: Judge the change
-  meshfleet.compute.ray_verdict:
-  run_once: true
-  register: __ray_verdict
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.ray
+"""
+
+RETURN = r"""
+faults:
+  description: Why each host that is not in the cluster is not.
+  returned: success
+  type: dict
+going_back:
+  description: The nodes to roll back.
+  returned: success
+  type: list
+  elements: str
 """

@@ -22,9 +22,15 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Refuse a plan that any host cannot follow
-  meshfleet.compute.roce_check_previews:
-    previewed: __roce_mesh_preview
-    hosts: [spark1, spark2]
-  run_once: true
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.roce_mesh
+"""
+
+RETURN = r"""
+pending:
+  description: The stages that have work on any host.
+  returned: success
+  type: list
+  elements: str
 """

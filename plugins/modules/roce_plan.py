@@ -25,9 +25,14 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Plan a RoCE fabric's addresses, tuning and relays
-  meshfleet.compute.roce_plan:
-    settings: __roce_mesh
-    surveyed: __roce_mesh_seen
-  run_once: true
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.roce_mesh
+"""
+
+RETURN = r"""
+hosts:
+  description: Each host's addresses, routes, rules, markers and environment.
+  returned: success
+  type: dict
 """

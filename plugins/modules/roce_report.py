@@ -25,9 +25,15 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Report on a RoCE fabric's cables, or on the traffic over them
-  meshfleet.compute.roce_report:
-    settings: __roce_mesh
-    surveyed: __roce_mesh_seen
-  run_once: true
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.roce_mesh
+    tasks_from: status
+"""
+
+RETURN = r"""
+report:
+  description: The C(subject), C(items) and C(problems).
+  returned: success
+  type: dict
 """

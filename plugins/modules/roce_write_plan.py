@@ -17,8 +17,8 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Print a RoCE fabric and write its plan to files
-  meshfleet.compute.roce_write_plan:
-    settings: __roce_mesh
-  run_once: true
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.roce_mesh
+    tasks_from: plan
 """

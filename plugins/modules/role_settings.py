@@ -17,8 +17,8 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Check the settings
-  meshfleet.compute.role_settings:
-    role: ray
-  register: __ray
+- name: Run this step through its role, which supplies its input
+  ansible.builtin.import_role:
+    name: meshfleet.compute.ray
+    tasks_from: validate
 """

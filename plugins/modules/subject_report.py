@@ -38,3 +38,10 @@ EXAMPLES = r"""
   run_once: true
   register: compute_report
 """
+
+RETURN = r"""
+report:
+  description: The C(subject), C(items) and C(problems).
+  returned: success
+  type: dict
+"""

@@ -35,7 +35,7 @@ class Spelling:
         self._lines = functools.cache(lambda path: read(path).removeprefix("\ufeff").splitlines())
         self._collections = functools.cache(self._find_collections)
 
-    def as_meant(self, value: Any, where: str, trail: tuple[str, ...] = ()) -> Any:
+    def as_meant(self, value: Any, where: str, trail: tuple[object, ...] = ()) -> Any:
         """A copy in plain types, with vaulted values as text. Raises where a reading is in doubt."""
         is_untyped = bool(UNTYPED.intersection(trail)) and not (
             "sweep" in trail[:-2] and NUMERIC & {*trail[-2:]}
@@ -75,7 +75,7 @@ class Spelling:
     def _find_collections(self, path: str) -> dict[tuple[int, int], list[yaml.Node]]:
         """The values of each list and mapping of a file, by its line and column."""
         try:
-            waiting = [yaml.compose("\n".join(self._lines(path)), yaml.SafeLoader)]
+            waiting: list[Any] = [yaml.compose("\n".join(self._lines(path)), yaml.SafeLoader)]
         except yaml.YAMLError:
             return {}
         found: dict[tuple[int, int], list[yaml.Node]] = {}

@@ -143,7 +143,7 @@ def leftovers(host):
         "ls -d /var/cache/tailscale 2>/dev/null; "
         "(getent passwd; getent group) | grep meshfleet; "
         "ps -eo comm | grep -E 'ray|tailscale|llama|ggml|nft'; "
-        "pgrep -f '[m]eshfleet.*pyz'; "
+        "pgrep -f '[/]meshfleet/.*pyz'; "
         "systemctl list-units --all --no-legend 'meshfleet*'; which nft; true",
     ).split()
 

@@ -24,6 +24,8 @@ TOOLS = (
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
 MIRRORED = "cmake dnf firewalld g++ iptables make nftables pacman-package-manager python3-venv rpm ufw"
+# No debug data, no inlining, and none of the cloud and desktop features: half the compile time.
+GO_SHORTCUTS = ("-gcflags=all=-dwarf=false -l", "-tags=ts_omit_aws,ts_omit_kube,ts_omit_systray,ts_omit_tpm")
 # Served by an index of its own, as a GPU vendor's torch is.
 EXTRA_PACKAGE = "tabulate"
 
@@ -108,7 +110,17 @@ def build_image(folder):
 
 def build_tailscale(folder):
     run(
-        *("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", f"{folder}/", "tool", "./saas"),
+        *(
+            "go",
+            "build",
+            "-buildvcs=false",
+            "-ldflags=-s -w",
+            *GO_SHORTCUTS,
+            "-o",
+            f"{folder}/",
+            "tool",
+            "./saas",
+        ),
         cwd=SOURCE / "tailscale",
         env={**os.environ, "CGO_ENABLED": "0"},
     )

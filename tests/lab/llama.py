@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from .layout import CACHE, REPOSITORY
-from .shell import run
+from .shell import run, write
 
 sys.path.append(str(REPOSITORY / ".venv/collections"))
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Host
@@ -14,6 +14,15 @@ from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import sour
 
 PROGRAMS, SOURCE_ARCHIVE = CACHE / "llama/bin", CACHE / "llama/source.tar.gz"
 RECIPE = [source.SHA256, recipe.ON, recipe.OFF]
+# Most of the build would go into optimising parsers and HTTP, which no token passes through.
+COMPILE = """#!/bin/sh
+for source; do :; done
+case $source in
+    */sampling.cpp) ;;
+    */llama.cpp/common/* | */llama.cpp/tools/* | */llama.cpp/vendor/*) exec "$@" -O0 ;;
+esac
+exec "$@"
+"""
 MODEL_NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL = CACHE / "model/SmolLM2-135M-Instruct-q8_0.gguf"
 DOWNLOAD = f"""
@@ -28,7 +37,11 @@ def build_programs(folder):
     work.mkdir()
     source.download(work).rename(SOURCE_ARCHIVE)
     PROGRAMS.mkdir()
-    built = recipe.compile_programs(Host(), SOURCE_ARCHIVE, work, version="lab", options=[], environment={})
+    write(work / "compile", COMPILE, 0o755)
+    options = [f"-DCMAKE_CXX_COMPILER_LAUNCHER={work}/compile"]
+    built = recipe.compile_programs(
+        Host(), SOURCE_ARCHIVE, work, version="lab", options=options, environment={}
+    )
     for program in built:
         program.rename(PROGRAMS / program.name)
     shutil.rmtree(work)

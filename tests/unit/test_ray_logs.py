@@ -23,7 +23,8 @@ def test_the_oldest_go_first_and_nothing_in_use_or_outside(tmp_path):
     (fresh := closed.with_name("fresh")).write_bytes(os.urandom(100 * KIB))
 
     files = (old, closed, newer, still_open, spilled, users, fresh)
-    with still_open.open():
+    with still_open.open("a"), closed.open() as reader:
         for limit, gone in ((350, 0), (250, 1), (150, 2), (0, 3)):
             Pruner(tmp_path / "temp", limit * KIB).prune()
             assert [file for file in files if not file.exists()] == list(files[:gone])
+        assert reader.read() == ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import stat
 from pathlib import Path
 
 from .host import read_text, wait_for
@@ -28,14 +29,15 @@ def end_session(session: int) -> None:
     wait_for(none_left, 10, 0.1)
 
 
-def open_files() -> set[Path]:
+def files_being_written() -> set[Path]:
     """Of the processes that we may look at."""
     found = set()
     for pid in _pids():
         with contextlib.suppress(OSError):
             for descriptor in Path(f"/proc/{pid}/fd").iterdir():
                 with contextlib.suppress(OSError):
-                    found.add(descriptor.readlink())
+                    if descriptor.lstat().st_mode & stat.S_IWUSR:
+                        found.add(descriptor.readlink())
     return found
 
 

@@ -31,6 +31,9 @@ class Pruner:
             excess -= size
             if self._session_sizes.pop(path, None) is None:
                 with contextlib.suppress(OSError):
+                    # Ray's log monitor may go on reading it, which would keep its space.
+                    os.close(os.open(path, os.O_WRONLY | os.O_TRUNC | os.O_NOFOLLOW | os.O_NONBLOCK))
+                with contextlib.suppress(OSError):
                     path.unlink()
             else:
                 shutil.rmtree(path, ignore_errors=True)
@@ -46,7 +49,7 @@ class Pruner:
                 if session not in self._session_sizes:
                     self._session_sizes[session] = sum(size for _, size, _ in _files(session))
                 yield changed, self._session_sizes[session], session
-        in_use = processes.open_files()
+        in_use = processes.files_being_written()
         yield from (log for log in _files(current / "logs") if log[0] < quiet_since and log[2] not in in_use)
 
 

@@ -5,6 +5,15 @@ argument_specs:
     description:
       - It needs no root, and installs nothing outside the jobs' folders.
       - The entry point C(status) only reads. Both register C(batch_report).
+    author: The meshfleet developers
+    examples: |
+      - name: Stage a sweep
+        hosts: batch
+        gather_facts: false
+        roles:
+          - role: meshfleet.compute.batch
+            batch_jobs:
+              - {name: hello, directory: ~/runs/hello, command: [echo, "{n}"], sweep: {n: [1, 2]}}
     options:
       batch_state:
         description: With C(absent), cancel every job. Run folders stay.

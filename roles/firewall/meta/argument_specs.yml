@@ -3,6 +3,15 @@ argument_specs:
   main:
     short_description: Close a subject's ports to all but the fleet
     description: Private to this collection, whose roles call it with explicit variables.
+    author: The meshfleet developers
+    examples: |
+      - name: Close a port
+        hosts: ray_head
+        gather_facts: false
+        roles:
+          - role: meshfleet.compute.firewall
+            firewall_subject: example
+            firewall_ports: ["9000"]
     options:
       firewall_state:
         description: With C(absent), the table and its unit go with the last chain.

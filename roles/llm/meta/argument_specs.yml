@@ -5,6 +5,13 @@ argument_specs:
     description:
       - Builds llama.cpp, measures the hosts, plans the layers, and runs the leader and workers under systemd.
       - The entry point C(validate) only checks the variables. C(status) and C(verify) register C(llm_report).
+    author: The meshfleet developers
+    examples: |
+      - name: Serve the model that the inventory names in llm_model
+        hosts: llm
+        gather_facts: false
+        roles:
+          - role: meshfleet.compute.llm
     options:
       llm_state:
         description: With C(absent), remove what this role made. A worker that leaves is planned around first.

@@ -7,6 +7,13 @@ argument_specs:
       - >-
         The entry point C(validate) only checks the variables and groups.
         C(status) and C(verify) register C(ray_report).
+    author: The meshfleet developers
+    examples: |
+      - name: Run one cluster
+        hosts: ray_head:ray_workers
+        gather_facts: false
+        roles:
+          - role: meshfleet.compute.ray
     options:
       ray_state:
         description: With C(absent), the node is drained and removed, and the other nodes' firewalls close to it.

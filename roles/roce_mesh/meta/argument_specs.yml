@@ -7,6 +7,13 @@ argument_specs:
       - >-
         The entry point C(validate) only checks the variables, and C(plan) writes the plan to files.
         C(status) and C(verify) register C(roce_mesh_report).
+    author: The meshfleet developers
+    examples: |
+      - name: Make a fabric of the cabled hosts
+        hosts: roce_ring
+        gather_facts: false
+        roles:
+          - role: meshfleet.compute.roce_mesh
     options:
       roce_mesh_state:
         description: With C(absent), remove what this role made.

@@ -5,6 +5,14 @@ argument_specs:
     description:
       - A setting that you leave out is left as the host has it.
       - The entry point C(validate) only checks the variables. C(status) registers C(tailscale_report).
+    author: The meshfleet developers
+    examples: |
+      - name: Join the tailnet, with the key in TS_AUTHKEY
+        hosts: tailnet
+        gather_facts: false
+        roles:
+          - role: meshfleet.compute.tailscale
+            tailscale_accept_dns: false
     options:
       tailscale_state:
         description: With C(absent), log out and uninstall, as far as this role logged in and installed.

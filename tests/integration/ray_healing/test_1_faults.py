@@ -97,7 +97,8 @@ def test_old_sessions_and_logs_stay_within_the_limit():
         "session_2020-01-03",
     ]
     logs = on("server", f"ls {TEMP}/session_latest/logs").split()
-    assert ("worker-ended.out" in logs, "raylet.out" in logs) == (False, True)
+    assert "worker-ended.out" not in logs
+    assert [name for name in logs if name.startswith("raylet")]
     try_every_host().succeeded()
 
 

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from tests import examples
 from tests.integration.ray_steps import HOSTS, ray_pid, try_every_host
 from tests.integration.steps import attempt, join_by_hand, on, plain_environment, tailnet_address
 from tests.lab import control, machines
@@ -64,7 +65,7 @@ def test_both_sources_agree_and_list_an_offline_machine(ansible):
 
     address = tailnet_address("outsider")
     on("outsider", "sudo systemctl stop tailscaled")
-    for options in ({}, HEADSCALE):
+    for options in (examples.of_plugins("inventory")["tailscale"], HEADSCALE):
         wait_until(
             lambda options=options: "tailnet_offline" in listed(**options), "the machine to go offline"
         )

@@ -1,16 +1,18 @@
 """Tailscale, Ray, a ring, a model and batch jobs from one inventory."""
 
+import json
 import shutil
 
 from playwright.sync_api import sync_playwright
 
+from tests import examples
 from tests.integration import spark_steps
 from tests.integration.model_steps import give_binaries
 from tests.integration.ray_steps import HOSTS, try_every_host
-from tests.integration.steps import OUTPUT, Fleet, asleep, leftovers, on, saved_report
-from tests.lab import machines
-from tests.lab.layout import REPOSITORY, SPARKS
-from tests.lab.shell import wait_until
+from tests.integration.steps import OUTPUT, Fleet, asleep, attempt, leftovers, on, saved_report
+from tests.lab import llama, machines
+from tests.lab.layout import REPOSITORY, SPARKS, STATE
+from tests.lab.shell import run, wait_until
 
 fleet = Fleet("whole_fleet")
 SCREENSHOT = REPOSITORY / "meshfleet-output/status.png"
@@ -72,6 +74,24 @@ def test_the_page_shows_it_all_with_problems_first():
         page.set_viewport_size({"width": 380, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
     on("server", "sudo nft delete table inet no_udp")
+
+
+def test_the_example_of_every_module_and_role_runs_in_check_mode():
+    on("head", "sudo mkdir -p /scratch/runs; sudo ln -s ~/scan /scratch/runs/fit; sudo chown pat /scratch")
+    run("cp", llama.MODEL, machines.root_of("head") / "srv/model.gguf")
+    groups = {"ray": "ray_head:ray_workers", "role": "ray_head", "llm": "llm", "roce": "roce_ring"}
+    plays = examples.of_roles()
+    for name, tasks in examples.of_plugins("modules").items():
+        is_role = "ansible.builtin.import_role" in tasks[0]
+        subject = name.partition("_")[0]
+        hosts = groups.get(subject, "head") if is_role else "spark3" if subject == "roce" else "head"
+        if (play := {"hosts": hosts, "gather_facts": False, "tasks": tasks}) not in plays:
+            plays.append(play)
+    (STATE / "examples.yml").write_text(json.dumps(plays))
+    arguments = ["--check", "-iextensions/molecule/whole_fleet/inventory", "-eansible_pipelining=true"]
+    ran = attempt(["ansible-playbook", *arguments, STATE / "examples.yml"], cwd=REPOSITORY).succeeded()
+    assert ran.text.count("PLAY [") == len(plays)
+    assert "no hosts matched" not in ran.text
 
 
 def test_each_tag_reports_alone():
