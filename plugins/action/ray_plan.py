@@ -3,7 +3,8 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..plugin_utils._action import REQUIRED_TEXT, ControllerAction, Values
-from ..plugin_utils._ray.plan import Observed, plan
+from ..plugin_utils._ray.nodes import Observed
+from ..plugin_utils._ray.plan import plan
 from ..plugin_utils._ray.settings import Settings
 
 

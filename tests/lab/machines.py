@@ -56,7 +56,8 @@ def destroy(names):
         if (STATE / name).exists():
             _halt(name)
             run("umount", root_of(name))
-            run("rm", "-rf", "--one-file-system", STATE / name)
+            run("umount", "--lazy", STATE / name)
+            (STATE / name).rmdir()
 
 
 def reboot(names):
@@ -90,6 +91,9 @@ def suspended(name):
 
 def _lay_out(machine):
     folder, root = STATE / machine.name, root_of(machine.name)
+    # In memory: writing and deleting Ray's many files on a disk would take minutes.
+    folder.mkdir()
+    run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
     for part in ("upper", "work", "root"):
         (folder / part).mkdir(parents=True)
     layers = f"lowerdir={CACHE / machine.image}/root,upperdir={folder}/upper,workdir={folder}/work"

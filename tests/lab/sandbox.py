@@ -113,6 +113,7 @@ def controller_environment():
         "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / ".venv/collections"),
         "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",
         "ANSIBLE_HOME": str(STATE / "ansible"),
+        "ANSIBLE_SSH_CONTROL_PATH_DIR": str(STATE / "connections"),
         "ANSIBLE_SSH_COMMON_ARGS": f"-F {STATE}/ssh_config",
         "MOLECULE_COMMAND_BORDERS": "false",
         "MOLECULE_EPHEMERAL_DIRECTORY": str(STATE / "molecule"),

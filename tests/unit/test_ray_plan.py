@@ -11,7 +11,8 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._ray import comm
 from ansible_collections.meshfleet.compute.plugins.module_utils._ray.layout import Layout
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._ray import paths
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._ray.plan import Observed, label_for, plan
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._ray.nodes import Observed, label_for
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._ray.plan import plan
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._ray.settings import Settings
 
 GIB = 1 << 30

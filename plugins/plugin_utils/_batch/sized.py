@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import posixpath
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -122,14 +122,7 @@ class Matrix:
             return [placeholders.fill(word, values, f"The command of {name}") for word in command]
 
         launch = system.launch(ranks=nodes * procs, nodes=nodes, depth=system.node_slots // procs)
-        alone = system.launch(ranks=1, nodes=1, depth=None, extra=not self.is_toast)
-        steps = {
-            key: listed
-            if self.is_toast
-            else [Step(fill([s.output])[0], fill(s.command), s.launched) for s in listed]
-            for key, listed in work.steps.items()
-        }
-        blocks = {key: "".join(step.block(alone) for step in listed) for key, listed in steps.items()}
+        blocks = self._step_blocks(system, work, fill)
         script_values = {
             **values,
             **system.launcher,
@@ -177,3 +170,16 @@ class Matrix:
             f"{procs} processes a node x {layout['omp_threads']} threads, groups of {layout['group_size']}"
         )
         return Draft(job, draft.files(work.fields, site), held, remark)
+
+    def _step_blocks(
+        self, system: System, work: Work, fill: Callable[[list[str]], list[str]]
+    ) -> dict[str, str]:
+        """The shell lines of the steps, by the placeholder that they go in."""
+        alone = system.launch(ranks=1, nodes=1, depth=None, extra=not self.is_toast)
+        steps = {
+            key: listed
+            if self.is_toast
+            else [Step(fill([s.output])[0], fill(s.command), s.launched) for s in listed]
+            for key, listed in work.steps.items()
+        }
+        return {key: "".join(step.block(alone) for step in listed) for key, listed in steps.items()}

@@ -18,7 +18,6 @@ from .._fields import Faults, Fields
 
 MOST_NODES, MOST_NODE_PROCS = 200_000, 1024
 SYSTEM_KEYS = ("max_nodes", "node_mem_gb", "node_max_procs", "omp_min_threads")
-REQUIREMENT_KEYS = ("obs_count", "obs_mem_gb", "obs_max_procs")
 
 
 class Shape(NamedTuple):

@@ -104,6 +104,6 @@ def test_teardown_leaves_nothing_even_if_a_host_sleeps_through_the_first():
     fleet.play("batch", batch_job_state="cancelled").succeeded()
     fleet.play("teardown", more=asleep("laptop")).failed("[laptop]: UNREACHABLE")
     assert leftovers("head") == leftovers("server") == []
-    fleet.play("teardown", "--limit=laptop", ray_interrupt_work=True).succeeded()
+    fleet.play("teardown").succeeded()
     assert leftovers("laptop") == []
     assert [spark_steps.leftovers(host) for host in SPARKS] == [""] * 4
