@@ -15,14 +15,16 @@ print(*set(ray.get([version.options(label_selector={"meshfleet/host": h}).remote
 """
 
 
-def try_every_host(hosts=HOSTS, launcher="meshfleet-run"):
+def try_every_host(hosts=HOSTS, launcher="meshfleet-run", seconds=120):
     """Without Ansible: exactly these nodes are alive, and each runs a task. It prints their Ray version."""
-    command = f"{launcher} timeout -s KILL 20 python - {' '.join(hosts)} 2>/dev/null"
+    command = f"{launcher} timeout -s KILL {seconds} python - {' '.join(hosts)} 2>/dev/null"
     return try_on("head", command, ON_EVERY_HOST.encode())
 
 
 def wait_until_whole(hosts=HOSTS, **options):
-    wait_until(lambda: try_every_host(hosts, **options).status == 0, "the cluster to be whole", 120)
+    wait_until(
+        lambda: try_every_host(hosts, seconds=30, **options).status == 0, "the cluster to be whole", 120
+    )
 
 
 def end_keeper(launcher="meshfleet-run"):

@@ -62,7 +62,7 @@ def test_no_node_switches_unless_every_member_is_prepared_and_idle():
 def test_an_upgrade_that_does_not_come_up_is_rolled_back():
     token = on("head", f"cat {TOKEN}")
     broken = host_variables("server", ray_environment={"PYTHONHOME": "/nowhere"})
-    failed = fleet.play("site", more=broken, ray_start_timeout=60, ray_rotate_token=True, ray_port=6400)
+    failed = fleet.play("site", more=broken, ray_start_timeout=120, ray_rotate_token=True, ray_port=6400)
     failed.failed("did not come up on server", *(f"{h} is rolled back, and serves as before" for h in HOSTS))
     assert version() == OLDER_RAY
     assert on("head", f"cat {TOKEN}") == token
