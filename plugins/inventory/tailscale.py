@@ -131,6 +131,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         }
         for variable, value in variables.items():
             self.inventory.set_variable(name, variable, value)
+        variables = self.inventory.get_host(name).get_vars()
         self._set_composite_vars(self.get_option("compose"), variables, name, strict)
         self._add_host_to_composed_groups(self.get_option("groups"), variables, name, strict)
         self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, name, strict)

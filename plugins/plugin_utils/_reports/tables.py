@@ -45,7 +45,7 @@ def aligned(rows: list[list[str]]) -> list[str]:
 
 def _path_counts(report: Item) -> list[str]:
     direct = sum(path["kind"] == "direct" for path in report["paths"])
-    relayed = [f"{path['peer']} - {path['host']}" for path in report["paths"] if path["kind"] == "relayed"]
+    relayed = [" - ".join(sorted((p["host"], p["peer"]))) for p in report["paths"] if p["kind"] == "relayed"]
     named = f" ({', '.join(relayed[:NAMED_PATHS])}). Opening UDP port 41641 may make them direct" * bool(
         relayed
     )

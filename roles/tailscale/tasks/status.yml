@@ -21,7 +21,7 @@
   meshfleet.compute.tailscale_paths:
     peers: "{{ dict(__tailscale_peers | zip(__tailscale_peers | map('extract', __tailscale_up, 'ipv4'))) }}"
   vars:
-    __tailscale_names: "{{ __tailscale_up | list }}"
+    __tailscale_names: "{{ __tailscale_up | sort }}"
     __tailscale_peers: "{{ __tailscale_names[:__tailscale_names.index(inventory_hostname)][:12] }}"
   register: __tailscale_traced
   ignore_unreachable: true
