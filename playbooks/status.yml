@@ -82,7 +82,7 @@
   tasks:
     - name: Print and save the report
       meshfleet.compute.show_reports:
-        reports: [compute_report, tailscale_report, roce_mesh_report, ray_report, llm_report, batch_report]
+        reports: [compute_report, tailscale_report, ray_report, roce_mesh_report, llm_report, batch_report]
         save_as: status.json
         page: status.html
       run_once: true

@@ -18,7 +18,7 @@ EXAMPLES = r"""
 - name: Include a Soft-RoCE port
   meshfleet.compute.cx7_facts:
     ports:
-      eth1: {port: 0}
+      enp1s0f0np0: {port: 0}
 """
 
 RETURN = r"""

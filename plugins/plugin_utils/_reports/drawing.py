@@ -40,7 +40,7 @@ def fabric(report: Item) -> dict[str, Any] | None:
             **path,
             "points": [
                 places[path["host"]],
-                _along(CENTRE, places[path["relay"]], 1.2),
+                _along(CENTRE, places[path["relay"]], 0.6),
                 places[path["peer"]],
             ],
         }

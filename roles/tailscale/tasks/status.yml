@@ -21,8 +21,7 @@
   meshfleet.compute.tailscale_paths:
     peers: "{{ dict(__tailscale_peers | zip(__tailscale_peers | map('extract', __tailscale_up, 'ipv4'))) }}"
   vars:
-    __tailscale_names: "{{ __tailscale_up | sort }}"
-    __tailscale_peers: "{{ __tailscale_names[:__tailscale_names.index(inventory_hostname)][:12] }}"
+    __tailscale_peers: "{{ (__tailscale_up | select('lt', inventory_hostname) | sort)[:12] }}"
   register: __tailscale_traced
   ignore_unreachable: true
   when: inventory_hostname in __tailscale_up and __tailscale_peers | length > 0

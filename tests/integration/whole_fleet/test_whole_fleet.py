@@ -84,7 +84,7 @@ def test_the_example_of_every_module_and_role_runs_in_check_mode():
     for name, tasks in examples.of_plugins("modules").items():
         is_role = "ansible.builtin.import_role" in tasks[0]
         subject = name.partition("_")[0]
-        hosts = groups.get(subject, "head") if is_role else "spark3" if subject == "roce" else "head"
+        hosts = groups.get(subject, "head") if is_role else "spark3" if subject in ("roce", "cx7") else "head"
         if (play := {"hosts": hosts, "gather_facts": False, "tasks": tasks}) not in plays:
             plays.append(play)
     (STATE / "examples.yml").write_text(json.dumps(plays))
