@@ -24,7 +24,7 @@ TOOLS = (
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
 MIRRORED = "cmake dnf firewalld g++ iptables make nftables pacman-package-manager python3-venv rpm ufw"
-# No debug data, no inlining, and none of the cloud and desktop features: half the compile time.
+# No debug data, no inlining, and none of the cloud and desktop features, to compile sooner.
 GO_SHORTCUTS = ("-gcflags=all=-dwarf=false -l", "-tags=ts_omit_aws,ts_omit_kube,ts_omit_systray,ts_omit_tpm")
 # Served by an index of its own, as a GPU vendor's torch is.
 EXTRA_PACKAGE = "tabulate"
