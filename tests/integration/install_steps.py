@@ -8,7 +8,10 @@ from tests.integration.steps import attempt, pack_working_tree, plain_environmen
 from tests.lab.layout import MIRROR_URL, REPOSITORY
 from tests.lab.shell import run
 
-ONE_LINE = "ray_head: {hosts: {localhost: {ansible_connection: local}}}\n"
+ONE_LINE = (
+    "ray_head: {hosts: {localhost: "
+    '{ansible_connection: local, ansible_python_interpreter: "{{ ansible_playbook_python }}"}}}\n'
+)
 
 
 def build_tarball(folder):
