@@ -11,7 +11,7 @@ export PATH := $(BIN):$(PATH)
 # ansible-core 2.19 imports a key type that cryptography has deprecated.
 export PYTHONWARNINGS ?= ignore:DSA is deprecated
 
-.PHONY: up down setup lint lint-docs test-unit test drills bench lab lab-build
+.PHONY: up down setup lint lint-docs test-unit test drills bench lab lab-build lab-model test-without-model
 
 up: setup
 	"$(BIN)/ansible-playbook" -i inventories/local site.yml playbooks/batch.yml
@@ -55,13 +55,25 @@ test-unit: .venv/dev.done
 lab-build: .venv/dev.done
 	$(LAB) build
 
-test: lint test-unit lab-build
+scenarios = set -e; for scenario in $(1); do $(LAB) run molecule test --scenario-name $$scenario; done
+
+# llama.cpp takes longest to build and is needed last, so it gets the CPU that the other tests leave.
+test: lint
+	$(LAB) build tools
+	$(MAKE) --jobs=2 test-without-model lab-model
+	$(call scenarios,$(filter llm,$(SCENARIOS)))
+
+test-without-model: test-unit
+	$(LAB) build hosts
 	$(AS_ROOT) "$(BIN)/pytest" tests/integration/test_lab_cleanup.py tests/integration/marker
-	set -e; for scenario in $(SCENARIOS); do $(LAB) run molecule test --scenario-name $$scenario; done
+	$(call scenarios,$(filter-out llm,$(SCENARIOS)))
+
+lab-model:
+	nice $(LAB) build model
 
 drills: lab-build
 	$(LAB) build-drills
-	set -e; for scenario in $(DRILLS); do $(LAB) run molecule test --scenario-name $$scenario; done
+	$(call scenarios,$(DRILLS))
 
 bench: lab-build
 	$(LAB) run python -m tests.bench $(BENCHMARKS)

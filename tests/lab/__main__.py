@@ -1,6 +1,6 @@
 """The lab's command line. Run it as root from the repository: python -m tests.lab VERB.
 
-build             download and compile what the lab needs
+build [PART...]   download and compile what the lab needs: tools, hosts, model (default: all)
 build-drills      add what only the drills need
 run COMMAND...    run a command in a new lab, which ends with it
 shell             a shell in a new lab with every host booted
@@ -20,7 +20,7 @@ WELCOME = "Lab hosts are up. Try: ansible-playbook -i extensions/molecule/ray/in
 
 def main(verb=None, *arguments):
     if verb == "build":
-        return build.build_all()
+        return build.build_all(arguments)
     if verb == "build-drills":
         return build.build_for_drills()
     if verb == "run":

@@ -43,7 +43,8 @@ def build_controller(python, requirement, folder):
     run(folder / "env/bin/python", "-m", "pip", "install", requirement, "-r", REPOSITORY / "requirements.txt")
 
 
-def build_all():
+def build_all(parts):
+    """`parts` are among tools, hosts and model."""
     if not shutil.which("go"):
         sys.exit("lab: Go is needed to build Tailscale and Headscale; see tests/lab/tailscale/go.mod")
     if not shutil.which("micromamba"):
@@ -51,7 +52,8 @@ def build_all():
     install_tools(TOOLS)
     # Side by side, since the images wait on the network and the disk while the others compile.
     with ThreadPoolExecutor() as pool:
-        for job in [pool.submit(chain) for chain in (_images_and_packages, _tailscale, _llama)]:
+        chains = {"tools": [], "hosts": [_images_and_packages, _tailscale], "model": [_llama]}
+        for job in [pool.submit(chain) for part in parts or chains for chain in chains[part]]:
             job.result()
 
 

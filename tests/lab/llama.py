@@ -1,4 +1,4 @@
-"""llama.cpp, built as the role builds it, and a small real model."""
+"""llama.cpp, built by the role's recipe, and a small real model."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import sour
 
 PROGRAMS, SOURCE_ARCHIVE = CACHE / "llama/bin", CACHE / "llama/source.tar.gz"
 RECIPE = [source.SHA256, recipe.ON, recipe.OFF]
-# Most of the build would go into optimising parsers and HTTP, which no token passes through.
+# Optimising the parsers and HTTP would only lengthen the build.
 COMPILE = """#!/bin/sh
 for source; do :; done
 case $source in
