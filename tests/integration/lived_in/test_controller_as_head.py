@@ -3,7 +3,7 @@
 import json
 import os
 
-from tests.integration.ray_steps import ray_listeners, run_twenty_actors
+from tests.integration.ray_steps import HOSTS, ray_listeners, run_twenty_actors
 from tests.integration.steps import (
     CLONE,
     apt_install,
@@ -15,8 +15,6 @@ from tests.integration.steps import (
     try_on,
 )
 from tests.lab.layout import MACHINES, STATE
-
-HOSTS = ["head", "laptop", "server"]
 
 
 def play(playbook, key=""):

@@ -3,11 +3,10 @@
 import json
 import re
 
-from tests.integration.ray_steps import run_twenty_actors
+from tests.integration.ray_steps import HOSTS, run_twenty_actors
 from tests.integration.steps import Fleet, on, saved, tailnet_address, try_on
 
 fleet = Fleet("ray")
-HOSTS = ["head", "laptop", "server"]
 
 
 def test_status_shows_every_node_at_its_tailnet_address():

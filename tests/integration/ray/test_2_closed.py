@@ -1,12 +1,11 @@
 """The cluster is closed to everyone else, and talks to no one else."""
 
-from tests.integration.ray_steps import ray_listeners
+from tests.integration.ray_steps import HOSTS, ray_listeners
 from tests.integration.steps import join_by_hand, on, open_ports, tailnet_address, try_on
 from tests.lab import machines
 from tests.lab.layout import GATEWAY, MACHINES
 from tests.lab.shell import wait_until
 
-HOSTS = ["head", "laptop", "server"]
 DASHBOARD = 8265
 STATUS_OF = """
 import sys, urllib.error, urllib.request

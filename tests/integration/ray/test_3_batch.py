@@ -1,12 +1,12 @@
 """Sweeps over the cluster, which has no shared file system."""
 
 from tests.integration.batch_steps import AWKWARD, awkward_job, awkward_values, jobs, run_example
+from tests.integration.ray_steps import HOSTS
 from tests.integration.steps import Fleet, on
 from tests.lab import machines
 from tests.lab.shell import wait_until
 
 fleet = Fleet("ray")
-HOSTS = ["head", "laptop", "server"]
 SPOOL = "var/lib/meshfleet/ray/work/batch"
 ON_HEAD = {"batch": {"hosts": {"head": None}}}
 
