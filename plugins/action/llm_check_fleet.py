@@ -21,10 +21,7 @@ class ActionModule(ControllerAction):
         states = {
             name: settings[name]["state"] if name in settings else hostvars[name].get("llm_state")
             for name in listed
-        }
-        if all(own["state"] == "absent" for own in settings.values()) and listed[0] in settings:
-            # A teardown goes on without a worker that is asleep.
-            states |= dict.fromkeys(self.variables["ansible_play_hosts_all"], "absent")
+        } | dict.fromkeys(self.removed_by_play(settings, "llm_state"), "absent")
         leader, members = listed[0], [name for name in listed if states[name] != "absent"]
         if members and leader not in members:
             remedy = "To move the model, run teardown.yml --tags llm, then list the new leader first."

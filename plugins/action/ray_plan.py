@@ -26,7 +26,7 @@ class ActionModule(ControllerAction):
             hosts,
             head=head,
             head_seen=hosts[head].seen if head in hosts else arguments["head_observed"],
-            leaving=set(leaving),
+            leaving={*leaving, *self.removed_by_play(settings, "ray_state")},
             check_mode=self._task.check_mode,
         )
         for note in planned.pop("notes"):

@@ -54,6 +54,14 @@ class ControllerAction(ActionBase):
         file.write_text(text, encoding="utf-8")
         return file
 
+    def removed_by_play(self, settings: Values, state_variable: str) -> list[str]:
+        """A play that removes a role, as teardown.yml does, also means its hosts that are asleep."""
+        hostvars = self.variables["hostvars"]
+        all_absent = all(own["state"] == "absent" for own in settings.values())
+        # These hold what the inventory says, and nothing that a play or a role sets.
+        by_play = all_absent and any(hostvars[host].get(state_variable) != "absent" for host in settings)
+        return list(self.variables["ansible_play_hosts_all"]) if by_play else []
+
     def roce_hosts(self, settings: Values) -> list[str]:
         """The fabric's hosts in rank order, whatever --limit says. `settings` are by host."""
         group = next(iter(settings.values()))["group"]

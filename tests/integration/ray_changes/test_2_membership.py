@@ -146,6 +146,10 @@ def test_only_absent_takes_a_member_out_of_the_firewalls():
     assert leftovers("outsider") == []
 
 
+def test_a_teardown_that_cannot_ask_the_head_changes_no_worker():
+    assert not fleet.play("teardown", "--tags=ray", more=asleep("head")).failed("UNREACHABLE").changed
+
+
 def test_teardown_removes_what_is_ours_and_keeps_what_tasks_wrote():
     on("head", "meshfleet-run ray job submit -- sh -c 'umask 077; echo 42 > result.txt'")
     assert fleet.play("teardown", "--check", "--diff").succeeded().changed == set(HOSTS)
