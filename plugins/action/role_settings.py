@@ -29,6 +29,9 @@ class ActionModule(ControllerAction):
         # The jobs may hold secrets, so the step that plans them reads them itself.
         named = [name for name in options if name in self.variables and name != "batch_jobs"]
         given = {name: faults.attempt(self._read, name, options[name]) for name in named}
+        for written in self.variables:
+            if written not in options and (meant := written.lower().replace("-", "_")) in options:
+                faults.attempt(self._refuse_if_ignored, written, meant)
         faults.refuse_any(host)
         # A variable left blank means the default.
         checked = ArgumentSpecValidator(options).validate({k: v for k, v in given.items() if v is not None})
@@ -53,6 +56,12 @@ class ActionModule(ControllerAction):
             except Problem as problem:
                 raise Refusal([HostProblem(host, **problem.as_dict())]) from None
         return {name: value for name, value in values.items() if not options[f"{role}_{name}"].get("no_log")}
+
+    def _refuse_if_ignored(self, written: str, meant: str) -> None:
+        """It may be the user's own variable, from which the right one is set."""
+        theirs, ours = (self._templar.template(self.variables.get(name)) for name in (written, meant))
+        if theirs != ours:
+            raise Problem(f"{written} is not {meant}, so it would be ignored.", f"Rename it to {meant}.")
 
     def _read(self, name: str, option: Values) -> object:
         """Ansible would make text of anything, and so hide what YAML had made of it."""

@@ -1,4 +1,4 @@
-"""A misspelt group would be skipped without a word, so it is refused."""
+"""A misspelt group or host would be skipped without a word, so it is refused."""
 
 from __future__ import annotations
 
@@ -7,11 +7,20 @@ from collections.abc import Iterator, Mapping
 
 from ._problems import HostProblem, refuse_any
 
+# Ansible's INI reader takes it for a part of the first line.
+BOM = "\ufeff"
+WITHOUT_BOM = "save it as UTF-8 without a byte-order mark (BOM)."
+
 
 def check(groups: Mapping[str, list[str]], known: list[str]) -> None:
     refuse_any(_misspelt(groups, known))
+    refuse_any(
+        HostProblem(host[1:], "Its line was read as another host's.", f"Open the INI file, and {WITHOUT_BOM}")
+        for host in groups["all"]
+        if host.startswith(BOM) and host != BOM
+    )
     if not any(groups.get(name) for name in known):
-        remedy = f"Put hosts in any of the groups {', '.join(known)}."
+        remedy = f"Put hosts in any of the groups {', '.join(known)}. If an INI file has them, {WITHOUT_BOM}"
         refuse_any([HostProblem("all", "The inventory gives no host anything to do.", remedy)])
 
 

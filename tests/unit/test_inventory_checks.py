@@ -50,6 +50,7 @@ def test_the_example_fleet_passes_the_checks(site):
         ("[ray_head]\na\n[Ray-Worker]\nb\n", "b: The group Ray-Worker is not ray_workers"),
         ("b tailscale_repository=https://me:pw@example.org\n", "b: tailscale_repository is not a URL"),
         ("[ray_head]\nb ray_embedded=yes meshfleet_home=here\n", "b: meshfleet_home is 'here'"),
+        ("[ray_head]\nb Ray_Num_CPUs=2\n", "b: Ray_Num_CPUs is not ray_num_cpus"),
         ("[ray_head]\na\nb\n", "a, b: A cluster has one head"),
         (
             "[ray_head]\na\n[ray_workers]\nb ray_version=2.60.0\n",
@@ -66,9 +67,24 @@ def test_a_bad_inventory_is_refused_before_any_contact(site, inventory, message)
     assert not contacted
 
 
+def test_a_variable_in_other_letters_may_supply_the_right_one(site):
+    output, contacted = site("[ray_head]\na RAY_MEMORY=2GiB ray_memory='{{ RAY_MEMORY }}'\n")
+    assert contacted
+    assert "Remedy" not in output
+
+
 @pytest.mark.parametrize("inventory", ["", "[machines]\na\n"])
 def test_an_inventory_with_nothing_to_do_is_refused(site, inventory):
     assert "gives no host anything to do" in site(inventory)[0]
+
+
+@pytest.mark.parametrize("first_line", ["a ray_num_cpus=3\r\n[ray_head]", "[ray_head]"])
+def test_a_byte_order_mark_in_an_ini_file_is_named(site, monkeypatch, first_line):
+    # As in an installed collection. With our ansible.cfg, Ansible stops at a file that it cannot parse.
+    monkeypatch.setenv("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "false")
+    output, contacted = site(f"\ufeff{first_line}\r\na\r\n")
+    assert "without a byte-order mark" in output
+    assert not contacted
 
 
 def test_every_fault_of_a_host_is_listed_and_no_secret(site):
