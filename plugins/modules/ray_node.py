@@ -7,7 +7,7 @@ description:
   - A step of the role C(meshfleet.compute.ray).
   - V(preview) needs check mode. It tries the paths to other nodes, and says which stages have work.
   - V(install) puts Ray beside any version that is in use. V(start) closes the ports, configures the node and
-    starts it. V(confirm) drops what was kept for V(roll_back).
+    starts it. V(confirm) drops what was kept for V(roll_back), which follows a V(stop).
   - V(drain) keeps a node from joining again, and V(remove) removes only what this collection made.
 extends_documentation_fragment:
   - meshfleet.compute.common

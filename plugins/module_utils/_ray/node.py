@@ -71,7 +71,7 @@ class Node:
         self._start(wanted.environment)
 
     def roll_back(self) -> None:
-        self._service.stop(self.changes)
+        """Start a stopped node as it was."""
         files = self.layout.stored_previous().get("files", {})
         self._write({Path(path): text for path, text in files.items()})
         self._start(self.layout.stored_environment())
