@@ -31,6 +31,23 @@ options:
     type: path
 """
 
+    SETTINGS = r"""
+options:
+  settings:
+    description: The role's result of M(meshfleet.compute.role_settings).
+    type: dict
+    required: true
+"""
+
+    SETTINGS_OF_EACH_HOST = r"""
+options:
+  settings:
+    description: The name of the variable in which each host holds its result of
+      M(meshfleet.compute.role_settings).
+    type: str
+    required: true
+"""
+
     PORTS = r"""
 options:
   ports:

@@ -5,14 +5,9 @@ module: batch_apply
 short_description: Plan, stage, submit and cancel the jobs in batch_jobs
 description:
   - A step of the role C(meshfleet.compute.batch).
-  - Returns C(jobs) with their states, C(unfit) with the sized jobs that were skipped, and C(python).
 extends_documentation_fragment:
   - meshfleet.compute.common
-options:
-  settings:
-    description: The role's result of M(meshfleet.compute.role_settings).
-    type: dict
-    required: true
+  - meshfleet.compute.common.settings
 """
 
 EXAMPLES = r"""
@@ -29,6 +24,10 @@ jobs:
   elements: dict
 unfit:
   description: Why each sized job that was skipped does not fit.
+  returned: success
+  type: dict
+python:
+  description: How the later steps start Python on this host.
   returned: success
   type: dict
 """

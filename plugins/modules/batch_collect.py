@@ -8,11 +8,8 @@ description:
   - It prints progress while it waits, and returns C(jobs) and C(unfit).
 extends_documentation_fragment:
   - meshfleet.compute.common
+  - meshfleet.compute.common.settings
 options:
-  settings:
-    description: The role's result of M(meshfleet.compute.role_settings).
-    type: dict
-    required: true
   jobs:
     description: The C(jobs) that the step before returned.
     type: list

@@ -8,11 +8,7 @@ description:
   - Returns what M(meshfleet.compute.batch_apply) does, or C(refusal) to say why it cannot.
 extends_documentation_fragment:
   - meshfleet.compute.common
-options:
-  settings:
-    description: The role's result of M(meshfleet.compute.role_settings).
-    type: dict
-    required: true
+  - meshfleet.compute.common.settings
 """
 
 EXAMPLES = r"""

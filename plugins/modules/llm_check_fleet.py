@@ -8,12 +8,7 @@ description:
   - Returns C(leader), C(members), and C(lacking), which lists those that are not in the play.
 extends_documentation_fragment:
   - meshfleet.compute.common
-options:
-  settings:
-    description: The name of the variable in which each host holds its result of
-      M(meshfleet.compute.role_settings).
-    type: str
-    required: true
+  - meshfleet.compute.common.settings_of_each_host
 """
 
 EXAMPLES = r"""

@@ -8,11 +8,8 @@ description:
   - Without O(bring), it returns C(model) and changes nothing.
 extends_documentation_fragment:
   - meshfleet.compute.common
+  - meshfleet.compute.common.settings
 options:
-  settings:
-    description: The role's result of M(meshfleet.compute.role_settings).
-    type: dict
-    required: true
   known:
     description: The C(model) that the leader has stored, which spares reading it again.
     type: dict

@@ -8,16 +8,12 @@ description:
   - With O(measured), it prints the plan. One error lists every problem.
 extends_documentation_fragment:
   - meshfleet.compute.common
+  - meshfleet.compute.common.settings_of_each_host
 options:
   members:
     description: The hosts, the leader first.
     type: list
     elements: str
-    required: true
-  settings:
-    description: The name of the variable in which each host holds its result of
-      M(meshfleet.compute.role_settings).
-    type: str
     required: true
   observed:
     description: The name of the variable in which each host holds its result of

@@ -8,11 +8,8 @@ description:
   - One host of each kind builds, and the others get its build by way of the controller.
 extends_documentation_fragment:
   - meshfleet.compute.common
+  - meshfleet.compute.common.settings
 options:
-  settings:
-    description: The role's result of M(meshfleet.compute.role_settings).
-    type: dict
-    required: true
   step:
     description: The host's entry in the plan's C(steps).
     type: dict

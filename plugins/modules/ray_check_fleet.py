@@ -7,12 +7,7 @@ description:
   - A step of the role C(meshfleet.compute.ray).
 extends_documentation_fragment:
   - meshfleet.compute.common
-options:
-  settings:
-    description: The name of the variable in which each host holds its result of
-      M(meshfleet.compute.role_settings).
-    type: str
-    required: true
+  - meshfleet.compute.common.settings_of_each_host
 """
 
 EXAMPLES = r"""

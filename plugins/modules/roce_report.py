@@ -8,12 +8,8 @@ description:
   - Returns C(report), and the C(schedule) for M(meshfleet.compute.roce_traffic).
 extends_documentation_fragment:
   - meshfleet.compute.common
+  - meshfleet.compute.common.settings_of_each_host
 options:
-  settings:
-    description: The name of the variable in which each host holds its result of
-      M(meshfleet.compute.role_settings).
-    type: str
-    required: true
   surveyed:
     description: The same, for M(meshfleet.compute.roce_survey).
     type: str

@@ -8,12 +8,7 @@ description:
   - Reads each host's C(ansible_facts.cx7), and writes under C(meshfleet_output).
 extends_documentation_fragment:
   - meshfleet.compute.common
-options:
-  settings:
-    description: The name of the variable in which each host holds its result of
-      M(meshfleet.compute.role_settings).
-    type: str
-    required: true
+  - meshfleet.compute.common.settings_of_each_host
 """
 
 EXAMPLES = r"""
