@@ -4,12 +4,12 @@ COLLECTION := .venv/collections/ansible_collections/meshfleet/compute
 # The lab makes namespaces and mounts, which takes root.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env env "PATH=$(PATH):/usr/sbin:/sbin")
 LAB := $(AS_ROOT) "$(BIN)/python" -m tests.lab
+# ansible-core 2.19 imports a key type that cryptography has deprecated, which every command would print.
+QUIET := import warnings; warnings.filterwarnings("ignore", "DSA is deprecated")
 SCENARIOS := default tailscale ray roce batch llm
 DRILLS := ray_changes ray_healing ray_upgrades whole_fleet ansible_versions llm_changes lived_in lan roce_faults roce_shapes
 
 export PATH := $(BIN):$(PATH)
-# ansible-core 2.19 imports a key type that cryptography has deprecated.
-export PYTHONWARNINGS ?= ignore:DSA is deprecated
 
 .PHONY: up down setup lint lint-docs test-unit test drills bench lab lab-build lab-model test-without-model
 
@@ -26,6 +26,7 @@ setup: .venv/setup.done
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	"$(BIN)/python" -m pip install --quiet --requirement requirements.txt
 	"$(BIN)/python" -m pip download --quiet --dest .venv/wheelhouse --requirement requirements-local.txt
+	echo '$(QUIET)' > "$$("$(BIN)/python" -c 'import site; print(site.getsitepackages()[0])')/quiet.pth"
 	mkdir -p $(dir $(COLLECTION))
 	ln -sfn ../../../.. $(COLLECTION)
 	touch $@
