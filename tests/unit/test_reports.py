@@ -53,3 +53,18 @@ def test_a_lost_object_names_both_ends():
 
 def test_a_member_dropped_from_the_inventory_is_still_shown():
     assert "still admit" in causes(proof({"name": "head"}, {"name": "worker"}, roster=["sold"]))["sold"]
+
+
+def test_points_that_failed_alike_are_one_problem_and_hide_no_other():
+    words = ["no data"] * 30 + [f"diverged at {n}" for n in range(11)]
+    failures = [
+        {"point": f"n={n}", "state": "failed", "exit_code": 2, "log": "run.log", "last_lines": [line]}
+        for n, line in enumerate(words)
+    ]
+    job = dict.fromkeys(("done", "interrupted", "waiting", "queued", "active", "was_submitted"), 0)
+    job |= {"name": "fit", "staged": True, "wanted": "finished", "points": 41, "failed": 41}
+    report = subjects.batch({"desk": {"jobs": [job | {"failures": failures}]}})
+    alike, other, *_, rest = (problem["cause"] for problem in report["problems"])
+    assert alike == "fit: n=0 and 29 more failed with exit code 2.\n    | no data"
+    assert other == "fit: n=30 failed with exit code 2.\n    | diverged at 0"
+    assert rest == "fit: 2 more points failed."

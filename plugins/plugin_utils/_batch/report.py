@@ -33,14 +33,7 @@ def progress(job: Item) -> str:
 def problems(host: str, job: Item) -> Iterator[HostProblem]:
     if not job["staged"] or job["wanted"] == "cancelled":
         return
-    failed = [failure for failure in job["failures"] if failure["state"] == "failed"]
-    retry = "Run batch.yml with -e batch_retry_failed=true, or correct the job."
-    for failure in failed[:SHOWN_FAILURES]:
-        cause = f"{job['name']}: {failure['point']} failed with exit code {failure['exit_code']}."
-        yield HostProblem(host, cause + _quoted(failure["last_lines"]), f"Read {failure['log']}. {retry}")
-    if job["failed"] > SHOWN_FAILURES:
-        more = f"{job['name']}: {job['failed'] - SHOWN_FAILURES:,} more points failed."
-        yield HostProblem(host, more, "The saved report lists them.")
+    yield from _failures(host, job)
     abandoned = job["interrupted"] + (job["waiting"] - job["queued"]) * job["was_submitted"]
     if abandoned:
         killed = next((failure for failure in job["failures"] if failure["state"] == "interrupted"), None)
@@ -68,6 +61,23 @@ def footer(report: Item) -> list[str]:
             + ". `state: submitted` starts a job."
         )
     return lines
+
+
+def _failures(host: str, job: Item) -> Iterator[HostProblem]:
+    """Points that ended with the same code and words are one problem."""
+    alike: dict[tuple[int, str], list[Item]] = {}
+    for failure in job["failures"]:
+        if failure["state"] == "failed":
+            alike.setdefault((failure["exit_code"], _quoted(failure["last_lines"])), []).append(failure)
+    unshown = job["failed"]
+    retry = "Run batch.yml with -e batch_retry_failed=true, or correct the job."
+    for (code, words), (first, *others) in list(alike.items())[:SHOWN_FAILURES]:
+        points = first["point"] + f" and {len(others):,} more" * bool(others)
+        cause = f"{job['name']}: {points} failed with exit code {code}.{words}"
+        yield HostProblem(host, cause, f"Read {first['log']}. {retry}")
+        unshown -= 1 + len(others)
+    if unshown:
+        yield HostProblem(host, f"{job['name']}: {unshown:,} more points failed.", "See the saved report.")
 
 
 def _quoted(lines: list[str]) -> str:
