@@ -27,8 +27,15 @@ def test_the_hardware_table():
         "Hardware",
         "HOST   CPUS  MEMORY     ACCELERATORS",
         "spark  20    120.0 GiB  NVIDIA GB10 (120.0 GiB, shared)",
-        "In all: 20 CPUs, 120.0 GiB of memory, 120.0 GiB with the GPUs' own.",
+        "In all: 20 CPUs, 120.0 GiB of memory.",
     ]
+
+
+def test_the_total_counts_a_gpus_own_memory_apart():
+    gpu = {"name": "RTX 4090", "memory_bytes": 24 << 30, "unified": False}
+    facts = {"cpus": 16, "memory_bytes": 64 << 30, "total_memory_bytes": 88 << 30, "accelerators": [gpu]}
+    report = subjects.compute({"desktop": {"ansible_facts": {"compute": {**facts, "problems": []}}}})
+    assert text.render([report]).endswith("64.0 GiB of memory, 88.0 GiB with the GPUs' own.")
 
 
 def test_with_the_head_asleep_the_others_are_unknown():

@@ -74,10 +74,10 @@ def _free_of_total(resource: str, show: Callable[[float], str] = "{:g}".format) 
 
 def _fleet_totals(report: Item) -> list[str]:
     totals = report["totals"]
-    return [
-        f"In all: {totals['cpus']} CPUs, {_gibibytes(totals['memory_bytes'])} of memory, "
-        f"{_gibibytes(totals['total_memory_bytes'])} with the GPUs' own."
-    ]
+    line = f"In all: {totals['cpus']} CPUs, {_gibibytes(totals['memory_bytes'])} of memory"
+    if totals["total_memory_bytes"] != totals["memory_bytes"]:
+        line += f", {_gibibytes(totals['total_memory_bytes'])} with the GPUs' own"
+    return [f"{line}."]
 
 
 def _how_to_use(report: Item) -> list[str]:
