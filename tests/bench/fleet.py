@@ -10,7 +10,7 @@ from tests.bench.measure import Figure, timed
 from tests.integration.install_steps import Installed, build_tarball
 from tests.lab import machines
 from tests.lab.layout import CROWD, MACHINES, REPOSITORY, STATE
-from tests.lab.shell import write
+from tests.lab.shell import run, write
 
 WORK, HERE = STATE / "fleet-bench", Path(__file__).parent
 LAB = f"--inventory={REPOSITORY}/extensions/molecule/shared/lab.yml"
@@ -91,7 +91,11 @@ def bare():
         return sum(play("installed", playbook, *options)[0] for playbook in ("site", "verify"))
 
     def script():
-        return timed("bash", HERE / "by_hand.sh", STATE / "ssh_config", *hosts)[0]
+        seconds, _ = timed("bash", HERE / "by_hand.sh", STATE / "ssh_config", *hosts)
+        # No unit stops these nodes, so each host would take 90 s to halt.
+        for host in hosts:
+            run(*machines.ssh_command(host, "sudo /opt/ray/bin/ray stop --force"))
+        return seconds
 
     seconds, baseline = map(median, zip(*((on_bare_hosts(ours), on_bare_hosts(script)) for _ in range(3))))
     yield Figure(
@@ -111,7 +115,7 @@ def facts():
 
 
 def scale():
-    def simulate(count):
+    def simulate(count, playbook="site"):
         variables = {
             "ansible_connection": "simulated",
             "ansible_become": False,
@@ -119,10 +123,12 @@ def scale():
         }
         hosts = inventory([f"host{number}" for number in range(count)], **variables)
         environment = {"ANSIBLE_CONNECTION_PLUGINS": str(HERE / "simulated"), "ANSIBLE_PIPELINING": "true"}
-        return play("installed", "site", hosts, SIMULATED_HOSTS=str(count), **environment)
+        return play("installed", playbook, hosts, SIMULATED_HOSTS=str(count), **environment)
 
     few, many = map(median, zip(*(simulate(100) for _ in range(3)))), simulate(1000)
     for what, unit, value, baseline in zip(("time", "largest process"), ("s", "MB"), many, few):
         yield Figure(
             f"Controller {what}, 1,000 simulated hosts", unit, value, "100 hosts", baseline, at_most=12
         )
+    few, many = (median(simulate(count, one_task("ping"))[0] for _ in range(3)) for count in (100, 1000))
+    yield Figure("Ansible alone: one ping, 1,000 simulated hosts", "s", many, "100 hosts", few)

@@ -52,8 +52,9 @@ class Connection(ConnectionBase):
     def exec_command(self, cmd, in_data=None, sudoable=True):
         number = int(self._play_context.remote_addr.removeprefix("host"))
         roster = {} if number else {f"host{n}": address(n) for n in range(int(os.environ["SIMULATED_HOSTS"]))}
-        module = re.search(rb"plugins\.modules\.(\w+)", in_data)[1].decode()
-        answers = {"tailscale_node": {}, "ray_facts": facts(number, roster), "ray_node": preview(roster)}
+        module = re.search(rb"(?:ansible|plugins)\.modules\.(\w+)", in_data)[1].decode()
+        answers = {"ray_facts": facts(number, roster), "ray_node": preview(roster)}
+        answers |= {"tailscale_node": {}, "ping": {"ping": "pong"}}
         return 0, json.dumps(answers[module]).encode(), b""
 
     def _connect(self):
