@@ -26,7 +26,9 @@ def main(verb=None, *arguments):
     if verb == "run":
         return sandbox.launch(arguments)
     if verb == "shell":
-        return sandbox.launch(["sh", "-ec", f"python -m tests.lab create; echo '{WELCOME}'; exec bash"])
+        # ssh would swallow what is typed or piped in while the hosts boot.
+        script = f"python -m tests.lab create </dev/null; echo '{WELCOME}'; exec bash"
+        return sandbox.launch(["sh", "-ec", script])
     if verb == "init":
         return sandbox.init(arguments)
     if verb in ("create", "reboot", "destroy"):
