@@ -42,8 +42,9 @@ class Run:
 
 
 def attempt(argv, stdin=b"", **options):
+    # Only against hangs: one run compiles llama.cpp, which can take over 15 minutes on busy cores.
     done = subprocess.run(
-        argv, input=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=900, **options
+        argv, input=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=2400, **options
     )
     return Run(done.returncode, done.stdout.decode(errors="replace"))
 
