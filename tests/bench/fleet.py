@@ -8,9 +8,10 @@ from statistics import median
 
 from tests.bench.measure import Figure, timed
 from tests.integration.install_steps import Installed, build_tarball
+from tests.integration.steps import on
 from tests.lab import machines
 from tests.lab.layout import CROWD, MACHINES, REPOSITORY, STATE
-from tests.lab.shell import run, write
+from tests.lab.shell import write
 
 WORK, HERE = STATE / "fleet-bench", Path(__file__).parent
 LAB = f"--inventory={REPOSITORY}/extensions/molecule/shared/lab.yml"
@@ -94,7 +95,7 @@ def bare():
         seconds, _ = timed("bash", HERE / "by_hand.sh", STATE / "ssh_config", *hosts)
         # No unit stops these nodes, so each host would take 90 s to halt.
         for host in hosts:
-            run(*machines.ssh_command(host, "sudo /opt/ray/bin/ray stop --force"))
+            on(host, "sudo /opt/ray/bin/ray stop --force")
         return seconds
 
     seconds, baseline = map(median, zip(*((on_bare_hosts(ours), on_bare_hosts(script)) for _ in range(3))))
