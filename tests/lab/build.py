@@ -12,7 +12,7 @@ import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
-from . import debian, llama, slurm_image, spark_image, vendor_repository
+from . import debian, llama, science, slurm_image, spark_image, vendor_repository
 from .layout import ANSIBLES, CACHE, FLEET_PYTHON, MIRROR_URL, OLDER_RAY, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
@@ -28,10 +28,13 @@ MIRRORED = "cmake dnf firewalld g++ iptables make nftables pacman-package-manage
 GO_SHORTCUTS = ("-gcflags=all=-dwarf=false -l", "-tags=ts_omit_aws,ts_omit_kube,ts_omit_systray,ts_omit_tpm")
 # Served by an index of its own, as a GPU vendor's torch is.
 EXTRA_PACKAGE = "tabulate"
+HYDRA = "hydra-core>=1.3,<1.4"
 
 
 def build_for_drills():
     install_tools(["chromium"])
+    for name, (builder, *inputs) in science.BUILDS.items():
+        cached(f"programs/{name}", builder, *inputs)
     for name, (python, requirement) in ANSIBLES.items():
         cached(name, functools.partial(build_controller, python, requirement), python, requirement)
 
@@ -65,8 +68,9 @@ def _images_and_packages():
     requirements = [
         (REPOSITORY / name).read_text() for name in ("requirements.txt", "requirements-local.txt")
     ]
-    cached("pip", build_indexes, EXTRA_PACKAGE, OLDER_RAY, *requirements)
+    cached("pip", build_indexes, EXTRA_PACKAGE, OLDER_RAY, "ray[data]", *requirements)
     cached("python", build_portable_python, FLEET_PYTHON)
+    cached("programs/hydra", build_hydra, HYDRA)
 
 
 def _tailscale():
@@ -131,7 +135,7 @@ def build_tailscale(folder):
 def build_indexes(folder):
     """A wheelhouse, the same wheels as a package index, and a second index with one extra package."""
     download = (sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--python-version")
-    requirements = ("-r", "requirements.txt", "-r", "requirements-local.txt")
+    requirements = ("-r", "requirements.txt", "-r", "requirements-local.txt", "ray[data]")
     run(*download, FLEET_PYTHON, "--dest", folder / "wheels", *requirements, cwd=REPOSITORY)
     run(*download, FLEET_PYTHON, "--dest", folder / "wheels", f"ray[default]=={OLDER_RAY}")
     run(*download, FLEET_PYTHON, "--dest", folder / "extra" / EXTRA_PACKAGE, EXTRA_PACKAGE)
@@ -139,6 +143,10 @@ def build_indexes(folder):
         project = folder / "simple" / re.sub(r"[_.]+", "-", wheel.name.split("-")[0]).lower()
         project.mkdir(parents=True, exist_ok=True)
         (project / wheel.name).hardlink_to(wheel)
+
+
+def build_hydra(folder):
+    run(sys.executable, "-m", "pip", "install", "--target", folder, HYDRA)
 
 
 def build_portable_python(folder):

@@ -10,6 +10,8 @@ REPOSITORY = SOURCE.parents[1]
 NAME = os.environ.get("MESHFLEET_LAB", "meshfleet-lab")
 # Downloads and builds, kept between runs.
 CACHE = Path("/var/cache/meshfleet-lab")
+# Users' real programs. Every container sees them, read-only, at this path.
+PROGRAMS = CACHE / "programs"
 # A running lab's files, removed when it ends and again when the next one starts.
 STATE = Path("/var/tmp", NAME)
 CGROUP = NAME

@@ -8,7 +8,19 @@ import subprocess
 from pathlib import Path
 
 from . import control
-from .layout import CACHE, CGROUP, CROWD, GATEWAY, HOSTS_FILE, LOGIN_USER, MACHINES, SITE, SITE_HOME, STATE
+from .layout import (
+    CACHE,
+    CGROUP,
+    CROWD,
+    GATEWAY,
+    HOSTS_FILE,
+    LOGIN_USER,
+    MACHINES,
+    PROGRAMS,
+    SITE,
+    SITE_HOME,
+    STATE,
+)
 from .shell import run, spawn, wait_until, write
 
 CONTAINERS = MACHINES | SITE | CROWD
@@ -127,6 +139,7 @@ def _boot(names):
             *("--resolv-conf=off", "--link-journal=no", "--capability=CAP_NET_ADMIN"),
             *(f"--machine={name}", f"--directory={root_of(name)}"),
             *([f"--bind={SITE_HOME}:/home"] if name in SITE else []),
+            f"--bind-ro={PROGRAMS}",
             f"--network-namespace-path=/run/netns/{name}",
         )
         write(STATE / name / "pid", str(container.pid))

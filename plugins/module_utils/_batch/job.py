@@ -66,6 +66,8 @@ class Request:
     # Input files by name: checksums of those that the controller sends, and paths of those on the host.
     sent: dict[str, dict[str, Any]] = field(default_factory=dict)
     copied: dict[str, str] = field(default_factory=dict)
+    # The fields of the job that were read otherwise when fingerprints were of version 1, as they were then.
+    as_version_1: dict[str, Any] = field(default_factory=dict)
     # For the manifest.
     provenance: dict[str, Any] = field(default_factory=dict)
 

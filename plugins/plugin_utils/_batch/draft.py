@@ -33,6 +33,8 @@ class Draft:
     held: bool = False
     # Shown beside the job.
     remark: str = ""
+    # See Request.
+    as_version_1: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         job = self.job

@@ -72,6 +72,7 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
             state="staged" if draft.held else state,
             retry_failed=fields.flag("retry_failed"),
             on_change=on_change,
+            as_version_1=draft.as_version_1,
             adopt=fields.flag("adopt"),
             sent={key: describe(path) for key, path in files.items()},
             copied={key: source.path for key, source in draft.files.items() if source.on_host},
