@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,7 +13,7 @@ from ...module_utils._host.problem import Problem
 from .._fields import Fields, file_name, suggest
 from . import config_formats, placeholders, sweeps
 from .config_formats import FORMATS, SUFFIXES
-from .site import Site
+from .site import Site, Source
 
 KEYS = ("path", "on_host", "name", "format", "set")
 SLOT = "meshfleet-slot-5f0c2b7e-"
@@ -20,11 +21,20 @@ SLOT = "meshfleet-slot-5f0c2b7e-"
 EXPONENT = re.compile(r'"[-+]?\d+\.?\d*[eE][-+]?\d+"')
 
 
-def read(
-    job: Fields, site: Site, axes: list[sweeps.Axis], known: Collection[str]
-) -> dict[str, dict[str, Any]]:
-    """The job's configs, by the names of their copies."""
-    generated = {}
+@dataclass(frozen=True)
+class Config:
+    name: str
+    # Whether the user gave the name. Otherwise it is the source's own.
+    is_named: bool
+    source: Source
+    # An entry of Job.generated.
+    generated: dict[str, Any]
+    # That entry as it was when fingerprints were of version 1.
+    as_version_1: dict[str, Any]
+
+
+def read(job: Fields, site: Site, axes: list[sweeps.Axis], known: Collection[str]) -> list[Config]:
+    configs = []
     for entry in job.items("config"):
         fields = Fields({"path": entry} if isinstance(entry, str) else entry, "config", KEYS)
         source = site.locate(fields)
@@ -33,8 +43,6 @@ def read(
             raise Problem(f"The format of {path} is not clear from its name.", "Set config.format.")
         kind = fields.choice("format", list(FORMATS)) if "format" in fields else SUFFIXES[path.suffix.lower()]
         name = file_name(fields.text("name", path.name), "config.name")
-        if name in generated:
-            raise Problem(f"Two configs are called {name}.", "Give one another `name`.")
         tree, slots = config_formats.load(kind, site.read(source), source.path), list[Any]()
         for key, value in _flattened(fields.part("set").values):
             where = f"config.set.{key}"
@@ -47,8 +55,9 @@ def read(
             _check_values(slot, kind, axes, where)
             _set(tree, key, f"{SLOT}{len(slots)}", path.name, ignore_case=kind == "ini")
             slots.append(slot)
-        generated[name] = with_slots(kind, tree, tree, slots)
-    return generated
+        generated = with_slots(kind, tree, tree, slots)
+        configs.append(Config(name, "name" in fields, source, generated, {**generated, "text": []}))
+    return configs
 
 
 def with_slots(kind: str, tree: Any, meaningful: Any, slots: list[Any]) -> dict[str, Any]:

@@ -17,6 +17,10 @@ def read(fields: Fields, site: Site) -> Drafts:
     axes = sweeps.read(fields)
     known = {*BUILT_IN, *sweeps.names(axes)}
     links = draft.links(fields, site)
+    copies: dict[str, configs.Config] = {}
+    for config in configs.read(fields, site, axes, known):
+        if copies.setdefault(config.name, config) is not config:
+            raise Problem(f"Two configs are called {config.name}.", "Give one another `name`.")
     job = Job(
         name=fields.text("name"),
         directory=draft.directory(fields.text("directory"), site),
@@ -25,7 +29,7 @@ def read(fields: Fields, site: Site) -> Drafts:
         seed=fields.whole("seed", 0, least=0, most=2**64),
         env=draft.env(fields, known),
         setup=draft.setup(fields),
-        generated=configs.read(fields, site, axes, known),
+        generated={name: config.generated for name, config in copies.items()},
         links=links,
         needs=sorted(links.values()),
         keep_partial=fields.flag("keep_partial"),
@@ -33,4 +37,5 @@ def read(fields: Fields, site: Site) -> Drafts:
     )
     if job.keep_partial and job.scheduler == "ray":
         raise Problem("keep_partial is set, but on Ray each attempt starts in a new folder.", "Remove it.")
-    return Drafts([Draft(job, draft.files(fields, site))])
+    as_version_1 = {"generated": {name: config.as_version_1 for name, config in copies.items()}}
+    return Drafts([Draft(job, draft.files(fields, site), as_version_1=as_version_1)])
