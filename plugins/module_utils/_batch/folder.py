@@ -55,6 +55,20 @@ class RunFolder:
     def adopted(self) -> Path:
         return self.own / "adopted"
 
+    @property
+    def place_file(self) -> Path:
+        """Says where the folder was when it was last used."""
+        return self.own / "place.json"
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether its submissions, and its name on Ray's nodes, are still those of another folder."""
+        place = load(self.place_file) or {"path": load(self.job_file).get("directory")}
+        if not place["path"] or Path(place["path"]).resolve() == self.path.resolve():
+            return False
+        # A move keeps the inode.
+        return place.get("inode") != self.own.stat().st_ino
+
     def exclusively(self) -> contextlib.AbstractContextManager[Lock | None]:
         """Staging, submitting and cancelling take turns."""
         return self.locks.holding("the job", wait=True)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._host.digests import digest
-from .job import START_TIMES, Job
+from .job import START_TIMES, Job, Template
 
 PLAIN = re.compile(r"[A-Za-z0-9._+-]{1,40}")
 LONGEST_NAME = 160
@@ -36,6 +36,12 @@ def expand(job: Job) -> Iterator[Point]:
 
 def text_of(literal: str) -> str:
     return str(json.loads(literal)) if literal.startswith('"') else literal
+
+
+def fill_template(template: Template, literals: Mapping[str, str]) -> str:
+    if len(template) == 1:
+        return template[0]
+    return "".join(text_of(literals[part]) if i % 2 else part for i, part in enumerate(template))
 
 
 def string_literal(text: str) -> str:
