@@ -6,15 +6,14 @@ import time
 from collections import Counter
 from typing import Any
 
+from . import redaction
 from .folder import RunFolder
 from .job import Job
-from .point_folder import DONE, FAILED, INTERRUPTED, LOG, RUNNING, WAITING, PointFolder, last_lines
-from .points import expand
+from .point_folder import DONE, FAILED, INTERRUPTED, LOG, RUNNING, WAITING, PointFolder
+from .points import Point, expand
 from .submissions import ON_SLURM, Queue, every
 
 MOST_FAILURES = 1000
-# Shorter values of `env` are not secrets, and hiding them would garble the log.
-SHORTEST_SECRET = 8
 
 
 class Progress:
@@ -51,16 +50,18 @@ class Progress:
             "queued": queued,
             "active": bool(queued or counts[RUNNING]),
             "failures": failures,
-            **self._last_words(job, still_open),
+            **self._last_words(still_open),
         }
 
-    def _last_words(self, job: Job, still_open: list[str]) -> dict[str, Any]:
+    def _last_words(self, still_open: list[str]) -> dict[str, Any]:
         """Whether the latest submission left points behind, and what its scheduler said."""
         for submission in list(every(self._folder))[-1:]:
             if not submission.has("cancelled") and not set(still_open).isdisjoint(submission.points()):
-                problem = submission.problem()
-                said = str(problem).splitlines() if problem else last_lines(submission.log)
-                return {"was_submitted": True, "scheduler_said": _hide_secrets(job, said)}
+                if problem := submission.problem():
+                    said = redaction.hide(submission.job, str(problem)).splitlines()
+                else:
+                    said = redaction.tail(submission.job, submission.log)
+                return {"was_submitted": True, "scheduler_said": said}
         return {"was_submitted": False, "scheduler_said": []}
 
 
@@ -79,19 +80,13 @@ def watch(folders: list[RunFolder], seconds: float) -> list[dict[str, Any]]:
 
 
 def _failure(job: Job, point: PointFolder, state: str) -> dict[str, Any]:
+    record = point.record()
+    staged = Point(point.name, record["values"]) if record else None
     return {
         "point": point.name,
         "state": state,
         "exit_code": point.exit_code(),
         "host": point.start().host,
         "log": str(point.path / LOG),
-        "last_lines": _hide_secrets(job, last_lines(point.path / LOG)),
+        "last_lines": redaction.tail(job, point.path / LOG, staged),
     }
-
-
-def _hide_secrets(job: Job, lines: list[str]) -> list[str]:
-    for name, template in job.env.items():
-        for text in (line for part in template[::2] for line in part.splitlines()):
-            if len(text) >= SHORTEST_SECRET:
-                lines = [line.replace(text, f"${name}") for line in lines]
-    return lines
