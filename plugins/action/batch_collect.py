@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import ClassVar
 
+from ..module_utils._batch.status import can_advance
 from ..plugin_utils._action import Values
 from ..plugin_utils._batch import report, transfer
 from ..plugin_utils._batch_action import BatchAction
@@ -27,7 +28,7 @@ class ActionModule(BatchAction):
         jobs = [dict(job) for job in arguments["jobs"]]
         fetched = []
         if not self._task.check_mode:
-            self._wait([job for job in jobs if job["wanted"] == "finished" and job["active"]])
+            self._wait([job for job in jobs if job["wanted"] == "finished" and can_advance(job)])
             fetched = [self._fetch(job) for job in jobs if job["fetch_to"] and job.get("done")]
         return {"changed": any(fetched), "jobs": jobs, "unfit": arguments["unfit"]}
 
@@ -44,7 +45,7 @@ class ActionModule(BatchAction):
             for line in sorted(lines - shown):
                 self._display.display(f"{self.host}: {line}")
             jobs, shown, pause = (
-                [job for job in jobs if job["active"]],
+                [job for job in jobs if can_advance(job)],
                 lines,
                 min(LONGEST_PAUSE, pause * 1.3),
             )

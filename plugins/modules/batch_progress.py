@@ -30,6 +30,8 @@ RETURN = r"""
 jobs:
   description: For each folder, C(staged) and C(active). If it is staged, also C(points), C(done), C(failed),
     C(interrupted), C(running), C(waiting), and up to 1,000 C(failures) with C(exit_code) and C(last_lines).
+    On Slurm, C(pending_reasons) says why tasks wait, C(stuck_reasons) has those that cannot clear, and
+    C(outage) what a Slurm that does not answer said.
   returned: always
   type: list
   elements: dict

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from tests.integration.steps import OUTPUT, saved_report
-from tests.lab.layout import REPOSITORY
+from tests.lab.layout import REPOSITORY, SITE_HOME
 
 AWKWARD = ["a b", 'it\'s "q"', "$(touch x) `id`", "one\ntwo", "../up/"]
 
@@ -51,3 +51,16 @@ def awkward_values(host, scheduler):
     return sorted(
         file.read_text() for file in (OUTPUT / "batch" / host / f"awkward-{scheduler}").glob("*/argument")
     )
+
+
+def gated(name, **more):
+    """Each start is tallied, and point 2 waits for a file."""
+    script = "echo $1 >> ~/$0.tally; until [ $1 != 2 -o -e ~/$0.gate ]; do sleep 0.1; done"
+    script += "; [ $1 != 13 ] || { echo unlucky; exit 7; }"
+    job = {"name": name, "directory": f"runs/{name}", "command": ["bash", "-c", script, name, "{n}"]}
+    return {**job, "sweep": {"n": [1, 2, 3]}, "scheduler": "slurm", "state": "submitted", **more}
+
+
+def tally(name):
+    file = SITE_HOME / f"pat/{name}.tally"
+    return sorted(map(int, file.read_text().split())) if file.exists() else []

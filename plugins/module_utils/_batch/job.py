@@ -41,6 +41,8 @@ class Job:
     nodes: int | None = None
     parallel: int | None = None
     sbatch_options: list[str] = field(default_factory=list)
+    # The names of the built-in options that sbatch is not to get.
+    sbatch_without: list[str] = field(default_factory=list)
     max_queued: int | None = None
     # The commands that start a Python of 3.9 or later, and a Ray driver.
     python: list[str] = field(default_factory=list)

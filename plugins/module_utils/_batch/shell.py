@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .._host.host import wait_for
 from .._host.problem import Problem
+from . import slurm_environment
 from .locks import Lock
 from .point_folder import EXIT, LOG, STARTED, PointFolder
 from .recipe import Recipe
@@ -69,13 +70,13 @@ def stop(folders: list[PointFolder]) -> None:
     _end_groups([int(start.process_group) for start in starts if start.host == here and start.process_group])
 
 
-def environment(recipe: Recipe) -> dict[str, str]:
-    """The variables of a login shell after the job's setup."""
-    return _environment_after(_setup(recipe, {}))
+def environment(recipe: Recipe, without: tuple[str, ...] = ()) -> dict[str, str]:
+    """The variables of a login shell after the job's setup. It inherits ours, but for those named."""
+    return _environment_after(_setup(recipe, {}), without)
 
 
-def login_environment() -> dict[str, str]:
-    return _environment_after(_restore_path())
+def login_environment(without: tuple[str, ...]) -> dict[str, str]:
+    return _environment_after(_restore_path(), without)
 
 
 def check(recipe: Recipe, folder: Path, variables: dict[str, str], where: str = "this host") -> None:
@@ -97,6 +98,7 @@ def check(recipe: Recipe, folder: Path, variables: dict[str, str], where: str = 
 
 def _setup(recipe: Recipe, more: dict[str, str]) -> str:
     ours = {"MESHFLEET_POINT": recipe.point.name, "MESHFLEET_SEED": str(recipe.seed)}
+    ours.update(slurm_environment.for_a_point())
     variables = {**ours, "OMP_NUM_THREADS": str(recipe.job.cpus), **more, **recipe.env}
     exports = (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
     return "\n".join([_restore_path(), *exports, *recipe.job.setup])
@@ -111,12 +113,13 @@ def _restore_path() -> str:
 
 
 @functools.cache
-def _environment_after(setup: str) -> dict[str, str]:
+def _environment_after(setup: str, without: tuple[str, ...]) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in without}
     remedy = "Try the job's `setup` lines in `bash --login` on that host."
     try:
         done = subprocess.run(
             ["bash", "--login", "-c", SHOW],
-            env={**os.environ, "MESHFLEET_SETUP": setup},
+            env={**inherited, "MESHFLEET_SETUP": setup},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=SETUP_SECONDS,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from . import redaction
@@ -26,7 +27,7 @@ class Progress:
         if not self.job:
             return {"directory": str(self._folder.path), "staged": False, "active": False}
         # Before the points: one that ends between the two looks must not seem abandoned.
-        job, queue = self.job, Queue(self._folder)
+        job, queue = self.job, Queue(self._folder, needs_slurm=False)
         counts: Counter[str] = Counter()
         failures, still_open, queued = list[dict[str, Any]](), [], 0
         for name in self._open:
@@ -49,6 +50,9 @@ class Progress:
             **{state: counts[state] for state in (FAILED, INTERRUPTED, RUNNING, WAITING)},
             "queued": queued,
             "active": bool(queued or counts[RUNNING]),
+            "pending_reasons": sorted({task.waits_for for task in queue.tasks} - {""}),
+            "stuck_reasons": sorted({task.waits_for for task in queue.tasks if task.is_stuck}),
+            "outage": redaction.hide(job, queue.outage) if queued else "",
             "failures": failures,
             **self._last_words(still_open),
         }
@@ -65,8 +69,13 @@ class Progress:
         return {"was_submitted": False, "scheduler_said": []}
 
 
+def can_advance(state: Mapping[str, Any]) -> bool:
+    """Whether a job in this state is worth waiting for."""
+    return bool(state["active"] and (state["running"] or not state["stuck_reasons"]))
+
+
 def watch(folders: list[RunFolder], seconds: float) -> list[dict[str, Any]]:
-    """The jobs' states, once none is active or time is up."""
+    """The jobs' states, once none can advance or time is up."""
     jobs, began = [Progress(folder) for folder in folders], time.monotonic()
     # Sites ask users not to call squeue in a tight loop.
     pause = max(1, seconds / 5) if any(one.job and one.job.scheduler in ON_SLURM for one in jobs) else 0.1
@@ -74,7 +83,7 @@ def watch(folders: list[RunFolder], seconds: float) -> list[dict[str, Any]]:
         before = time.monotonic()
         found = [one.look() for one in jobs]
         now = time.monotonic()
-        if now - began >= seconds or not any(state["active"] for state in found):
+        if now - began >= seconds or not any(map(can_advance, found)):
             return found
         time.sleep(min(began + seconds - now, max(pause, 10 * (now - before))))
 

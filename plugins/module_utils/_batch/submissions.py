@@ -13,10 +13,10 @@ from typing import Any
 from .._host.host import read_text
 from .._host.problem import Problem
 from . import folder as files
-from . import shell, slurm_site
+from . import shell, slurm_environment, slurm_site
 from .folder import RunFolder
 from .job import Job
-from .point_folder import DONE, FAILED, PointFolder
+from .point_folder import DONE, FAILED, INTERRUPTED, PointFolder
 from .points import Point
 from .recipe import Recipe
 
@@ -28,6 +28,8 @@ class Submission:
     folder: RunFolder
     # Never used twice, unlike a scheduler's ids. It is also the name of the lock that our driver holds.
     token: str
+    # Whether to wait for a controller that is down.
+    waits_for_slurm: bool = True
 
     @classmethod
     def create(cls, folder: RunFolder, job: Job, names: list[str], *, retry_failed: bool) -> Submission:
@@ -65,7 +67,10 @@ class Submission:
 
     @cached_property
     def slurm(self) -> slurm_site.Slurm:
-        return slurm_site.Slurm(shell.environment(self.example), self.job.sbatch_options)
+        variables = shell.environment(self.example, without=slurm_environment.of_the_outer_job())
+        return slurm_site.Slurm(
+            variables, self.job.sbatch_options, self.path / "cluster", self.waits_for_slurm
+        )
 
     def points(self, part: str = "all") -> list[str]:
         return (self.path / f"points-{part}").read_text(encoding="utf-8").split()
@@ -107,7 +112,9 @@ class Submission:
 
 
 def every(folder: RunFolder) -> Iterator[Submission]:
-    """Oldest first."""
+    """Oldest first. Those that a copied folder came with are the original's."""
+    if folder.is_copy:
+        return
     for file in sorted(folder.own.glob("submissions/*/submission.json")):
         yield Submission(folder, file.parent.name)
 
@@ -120,26 +127,52 @@ def is_due(state: str, point: PointFolder, token: str, *, retry_failed: bool) ->
 class Queue:
     """The submissions that are alive at one moment."""
 
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, *, needs_slurm: bool = True) -> None:
+        """Without `needs_slurm`, a Slurm that does not answer is taken to hold all that it was given."""
         self.alive: list[Submission] = []
         self.over: list[Submission] = []
+        self.tasks: list[slurm_site.Task] = []
+        # What Slurm's commands said, if they failed.
+        self.outage = ""
+        self._needs_slurm = needs_slurm
         self._tokens: dict[str, str] = {}
+        self._requeued: set[str] = set()
         for submission in every(folder):
             if submission.has("ended"):
                 continue
             # The lock first: it is held until Slurm has every point.
-            names = submission.points() if folder.locks.is_held(submission.token) else _in_slurm(submission)
+            has_driver = folder.locks.is_held(submission.token)
+            in_slurm = self._ask_slurm(submission)
+            names = submission.points() if has_driver else in_slurm
             (self.alive if names else self.over).append(submission)
             self._tokens.update(dict.fromkeys(names, submission.token))
 
     def holds(self, point: PointFolder) -> bool:
-        """Whether one of them has yet to start this point."""
-        return point.name in self._tokens and point.start().submission != self._tokens[point.name]
+        """Whether one of them has yet to start this point, or to start it again."""
+        if point.name not in self._tokens:
+            return False
+        if point.start().submission != self._tokens[point.name]:
+            return True
+        return point.name in self._requeued and point.state() == INTERRUPTED
+
+    def _ask_slurm(self, submission: Submission) -> list[str]:
+        """Note the submission's tasks, and return their points."""
+        try:
+            tasks = replace(submission, waits_for_slurm=self._needs_slurm).queued()
+        except slurm_site.Unavailable as problem:
+            if self._needs_slurm:
+                raise
+            self.outage = problem.cause
+            self._requeued.update(submission.points())
+            return submission.points()
+        self.tasks += tasks
+        self._requeued.update(_points_of(submission, [task for task in tasks if task.may_be_requeued]))
+        return _points_of(submission, tasks)
 
 
-def _in_slurm(submission: Submission) -> list[str]:
+def _points_of(submission: Submission, tasks: list[slurm_site.Task]) -> list[str]:
     indexes: dict[str, list[int | None]] = {}
-    for task in submission.queued():
+    for task in tasks:
         indexes.setdefault(task.name.rpartition(".")[2], []).append(task.index)
     names = []
     for part, found in indexes.items():

@@ -61,8 +61,8 @@ def cancel(folder: RunFolder) -> None:
         job, queue = folder.staged_job(), Queue(folder)
         for submission in queue.alive:
             submission.mark("cancelled")
-            if job_ids := sorted({task.job_id for task in submission.queued()}):
-                submission.slurm.cancel(job_ids)
+            if tasks := submission.queued():
+                submission.slurm.cancel(tasks)
         if job.scheduler == "local":
             shell.stop(_running(folder, job))
         for submission in _left_on_ray(folder, job):

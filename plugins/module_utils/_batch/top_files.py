@@ -16,7 +16,7 @@ from .inputs import InputSet
 from .job import Request
 from .points import expand
 from .recipe import Recipe
-from .slurm import task_line
+from .slurm import by_hand_line
 
 HEADER = f"#!/bin/sh\n# {MANAGED}\n"
 
@@ -24,7 +24,8 @@ HEADER = f"#!/bin/sh\n# {MANAGED}\n"
 def wanted(folder: RunFolder, request: Request, inputs: InputSet) -> dict[Path, bytes]:
     """In the order in which to write them. The job comes last, and makes the staging count."""
     job = request.job
-    start = shlex.join([*job.python, "-I", str(folder.driver), str(folder.path)])
+    own = 'own=$(dirname -- "$(readlink -f -- "$0")")'
+    start = f'{shlex.join(job.python)} -I "$own/{folder.driver.name}" "${{own%/*}}"'
     submit = (
         f"# Submits to {job.scheduler} each point that is neither done, running nor queued.\n"
         "# With --retry-failed, also those that failed.\n"
@@ -33,12 +34,12 @@ def wanted(folder: RunFolder, request: Request, inputs: InputSet) -> dict[Path, 
     manifest = {"name": job.name, "points": job.size, "inputs": inputs.checksums, **request.provenance}
     texts = {
         **{folder.path / name: text for name, text in job.extras.items()},
-        folder.driver_script: f'{HEADER}exec {start} "$@"\n',
+        folder.driver_script: f'{HEADER}{own}\nexec {start} "$@"\n',
         folder.path / SUBMIT_SCRIPT: HEADER + submit,
         folder.path / MANIFEST: files.dump(manifest),
     }
     if job.scheduler == "disbatch":
-        lines = (task_line(folder, Recipe(job, point), driver.BY_HAND) for point in expand(job))
+        lines = (by_hand_line(folder, Recipe(job, point), driver.BY_HAND) for point in expand(job))
         texts[folder.path / TASK_FILE] = "".join(lines)
     return {
         folder.driver: zipapp.build(driver),

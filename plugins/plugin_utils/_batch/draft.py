@@ -124,6 +124,7 @@ def scheduling(job: Fields, site: Site, *, scheduler: str, cpus: int = 1, gpus: 
         "memory_bytes": memory_bytes,
         "parallel": job.whole("parallel", 0, most=100_000) or None,
         "sbatch_options": sbatch.options(slurm),
+        "sbatch_without": sbatch.without(slurm),
         "max_queued": slurm.whole("max_queued", 0) or None,
         "python": site.python,
         "ray_launchers": site.ray_launchers,

@@ -5,14 +5,15 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from ...module_utils._batch import slurm_options
 from ...module_utils._host.problem import Problem
 from .._fields import Fields
-from . import placeholders, sweeps
+from . import placeholders, sbatch, sweeps
 
 SHELL = """\
 #!/bin/bash
@@ -24,12 +25,21 @@ export OMP_NUM_THREADS=@omp_threads@
 SLURM = """\
 #!/bin/bash
 #SBATCH --job-name=@jobname@
-#SBATCH --nodes=@nodes@
-#SBATCH --ntasks-per-node=@node_procs@
-#SBATCH --exclusive
 @directives@
 @batch_extra@
 """ + SHELL.partition("\n")[2]
+# sbatch runs a copy of the script, so there the folder comes from Slurm, or else from where the job starts.
+GUARD = """\
+# However it is started, the job runs once, in this script's folder, under its env and setup. See run.log.
+run_folder=$(dirname -- "$(readlink -f -- "$0")")
+if [ ! -d "$run_folder/.meshfleet" ] && [ -n "${{SLURM_JOB_ID-}}" ]; then
+    run_folder=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\\(.*\\)/[^/]*$|\\1|p') || :
+    [ -d "$run_folder/.meshfleet" ] || run_folder=$PWD
+fi
+[ -d "$run_folder/.meshfleet" ] || run_folder={directory}
+[ "${{MESHFLEET_FOLDER-}}" -ef "$run_folder" ] || exec sh "$run_folder/.meshfleet/driver.sh" script
+
+"""
 
 
 @dataclass(frozen=True)
@@ -99,9 +109,9 @@ def finds_its_software(template: str) -> bool:
 
 
 def script(
-    template: str, values: Mapping[str, str], *, directory: str, where: str
+    template: str, values: Mapping[str, str], *, defaults: Sequence[str], directory: str, where: str
 ) -> tuple[list[str], dict[str, Any]]:
-    """The shell that runs the script, and the script as a generated file."""
+    """The shell that runs the script, and the script as a generated file. `defaults` are sbatch's options."""
     lines = placeholders.fill_script(template.lstrip(), values, where).splitlines(keepends=True)
     shell = [word for word in lines[0][2:].split() if word != "/usr/bin/env"] if lines else []
     if (
@@ -112,12 +122,12 @@ def script(
         raise Problem(f"{where} does not begin with a shell's #! line.", "Begin it with #!/bin/bash.")
     # Slurm reads directives up to the first command, so the guard goes there.
     first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines))
-    guard = (
-        "# However it is started, the job runs once, under its env and setup, and logs to run.log.\n"
-        f'[ "${{MESHFLEET_FOLDER-}}" = {shlex.quote(directory)} ] || '
-        f"exec sh {shlex.quote(f'{directory}/.meshfleet/driver.sh')} script\n\n"
-    )
+    guard = GUARD.format(directory=shlex.quote(directory))
+    directives = (line.partition(" #")[0] for line in lines[:first] if line.startswith("#SBATCH"))
+    given = [word for line in directives for word in line.split()]
+    ours = [f"{sbatch.directive(one)}\n" for one in slurm_options.defaults(defaults, given=given, without=())]
+    text = "".join([lines[0], *ours, *lines[1:first], guard, *lines[first:]])
     commands = [line.strip() + "\n" for line in lines if line.strip()[:1] not in ("", "#")]
     # Our own shell is the login shell; a second one would undo the job's setup.
     options = [word for word in shell if word not in ("-l", "--login")]
-    return options, {"text": ["".join([*lines[:first], guard, *lines[first:]])], "meaning": commands}
+    return options, {"text": [text], "meaning": commands}

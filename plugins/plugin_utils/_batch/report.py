@@ -26,14 +26,19 @@ def state(job: Item) -> str:
 
 
 def progress(job: Item) -> str:
-    counts = ", ".join(f"{job[key]:,} {key}" for key in COUNTS[1:] if job[key])
-    return f"{job['name']}: {job['done']:,} of {job['points']:,} done" + f", {counts}" * bool(counts)
+    counts = [f"{job['done']:,} of {job['points']:,} done"]
+    counts += [f"{job[key]:,} {key}" for key in COUNTS[1:] if job[key]]
+    line = f"{job['name']}: {', '.join(counts)}"
+    if job.get("outage"):
+        return f"{line} (Slurm does not answer)"
+    return f"{line} ({', '.join(job['pending_reasons'])})" if job.get("pending_reasons") else line
 
 
 def problems(host: str, job: Item) -> Iterator[HostProblem]:
     if not job["staged"] or job["wanted"] == "cancelled":
         return
     yield from _failures(host, job)
+    yield from _slurm_problems(host, job)
     abandoned = job["interrupted"] + (job["waiting"] - job["queued"]) * job["was_submitted"]
     if abandoned:
         killed = next((failure for failure in job["failures"] if failure["state"] == "interrupted"), None)
@@ -52,6 +57,11 @@ def problems(host: str, job: Item) -> Iterator[HostProblem]:
 
 def footer(report: Item) -> list[str]:
     lines = [f"Skipped {one['name']} on {one['host']}: {one['reason']}" for one in report["skipped"]]
+    lines += [
+        f"{job['name']} on {job['host']} waits in Slurm's queue: {', '.join(job['pending_reasons'])}"
+        for job in report["items"]
+        if job.get("pending_reasons")
+    ]
     staged = [job for job in report["items"] if job["state"] == "staged"]
     if staged:
         points, nodes = sum(job["waiting"] for job in staged), sum(job["nodes"] or 0 for job in staged)
@@ -61,6 +71,23 @@ def footer(report: Item) -> list[str]:
             + ". `state: submitted` starts a job."
         )
     return lines
+
+
+def _slurm_problems(host: str, job: Item) -> Iterator[HostProblem]:
+    if job.get("outage"):
+        yield HostProblem(
+            host,
+            f"{job['name']}: Slurm does not answer, so its unfinished points count as waiting."
+            + _quoted(job["outage"].splitlines()),
+            "Look again when Slurm is back. What was submitted goes on by itself.",
+        )
+    if job.get("stuck_reasons"):
+        yield HostProblem(
+            host,
+            f"{job['name']}: Slurm will not start it as it was submitted: {', '.join(job['stuck_reasons'])}.",
+            "Run batch.yml once with `state: cancelled`. Then bring the job's `slurm` and `resources` "
+            "within the site's limits (`scontrol show partition`, `sacctmgr show qos`), and submit it again.",
+        )
 
 
 def _failures(host: str, job: Item) -> Iterator[HostProblem]:

@@ -5,15 +5,21 @@ from __future__ import annotations
 import re
 
 from ...module_utils._host.problem import Problem
-from .._fields import Fields
+from .._fields import Fields, suggest
 
 NAMED = ("partition", "account", "time", "constraint", "qos")
-KEYS = (*NAMED, "directives", "max_queued")
+KEYS = (*NAMED, "directives", "without", "max_queued")
 TIME = re.compile(r"(\d+-)?\d+(:\d+){0,2}|unlimited|infinite", re.IGNORECASE)
 DIRECTIVE = re.compile(r"(?:#SBATCH\s+)?(?:(--[a-z][a-z0-9-]*)(?:(?:=|\s+)(.+))?|(-[A-Za-z])\s*(.*))")
 # We find, log and count jobs by these.
 OURS = "--array --chdir --error --job-name --output --quiet --test-only --wait --wrap".split()
 OURS += "-a -D -e -J -o -Q -W".split()
+
+# What we ask for of our own accord, for an array, a disBatch allocation or a sized job.
+BUILT_IN = (
+    "--cpus-per-task --exclusive --export --gpus-per-task --gres --mem --mem-per-cpu --nodes --ntasks "
+    "--ntasks-per-node"
+).split()
 
 
 def options(slurm: Fields) -> list[str]:
@@ -25,6 +31,18 @@ def options(slurm: Fields) -> list[str]:
     if broken := [option for option in found if not option.isprintable()]:
         raise Problem(f"{slurm.where} has a line break or tab in {broken[0]!r}.", "Remove it.")
     return found
+
+
+def without(slurm: Fields) -> list[str]:
+    """The names of the built-in options to leave out. Each may be written as the script has it."""
+    names = []
+    for line in slurm.texts("without"):
+        name = "--" + re.split(r"[=\s]", line.strip().removeprefix("#SBATCH").strip().lower())[0].lstrip("-")
+        if name not in BUILT_IN:
+            cause = f"{slurm.at('without')} has {line!r}, which is not a built-in directive."
+            raise Problem(cause, suggest(name, BUILT_IN))
+        names.append(name)
+    return names
 
 
 def directive(option: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._batch import slurm_options
 from ...module_utils._batch.job import SINGLE, Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._host.problem import Problem
@@ -115,8 +116,12 @@ class Matrix:
         }
         # Later ones win.
         levels = (self.fields, system.fields, work.fields)
-        options = [*sbatch.options(self.fields.part("slurm", sbatch.KEYS)), *sbatch.options(system.slurm)]
-        options += sbatch.options(work.fields.part("slurm", sbatch.KEYS))
+        slurm = [level.part("slurm", sbatch.KEYS) for level in levels]
+        options = [option for part in slurm for option in sbatch.options(part)]
+        without = [option for part in slurm for option in sbatch.without(part)]
+        defaults = slurm_options.defaults(
+            system.sbatch_defaults(nodes, procs), given=options, without=without
+        )
 
         def fill(command: list[str]) -> list[str]:
             return [placeholders.fill(word, values, f"The command of {name}") for word in command]
@@ -139,7 +144,11 @@ class Matrix:
             job_scripts.SLURM if system.scheduler == "slurm" else job_scripts.SHELL
         )
         shell, script = job_scripts.script(
-            template, script_values, directory=directory, where=f"The template of {system.name}"
+            template,
+            script_values,
+            defaults=defaults,
+            directory=directory,
+            where=f"The template of {system.name}",
         )
         script["meaning"].append(str(sorted(layout.items())))
         parameters = {

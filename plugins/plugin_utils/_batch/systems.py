@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, suggest
-from . import sbatch
 from .site import Site
 from .sizing import SYSTEM_KEYS
 
@@ -36,10 +35,6 @@ class System:
     @property
     def host(self) -> str:
         return self.fields.text("host", "")
-
-    @property
-    def slurm(self) -> Fields:
-        return self.fields.part("slurm", sbatch.KEYS)
 
     @property
     def script_name(self) -> str:
@@ -70,6 +65,15 @@ class System:
             raise Problem(
                 f"The mpi_ keys of {self.fields.where} cannot be read: {error}.", "Correct them."
             ) from None
+
+    def sbatch_defaults(self, nodes: int, procs: int) -> list[str]:
+        if self.scheduler != "slurm":
+            return []
+        # The layout counts on each node's memory, and --exclusive gives only the site's default.
+        memory = "--mem=0"
+        if self.template:
+            return [memory]
+        return [f"--nodes={nodes}", f"--ntasks-per-node={procs}", "--exclusive", memory]
 
     def check_host(self, site: Site) -> None:
         if self.host and self.host not in site.hosts:

@@ -5,7 +5,15 @@ import subprocess
 
 import pytest
 
-from tests.integration.batch_steps import AWKWARD, awkward_job, awkward_values, jobs, run_example
+from tests.integration.batch_steps import (
+    AWKWARD,
+    awkward_job,
+    awkward_values,
+    gated,
+    jobs,
+    run_example,
+    tally,
+)
 from tests.integration.steps import Fleet, on, try_on
 from tests.lab import machines
 from tests.lab.layout import SITE_HOME, STATE
@@ -18,22 +26,6 @@ SETUP = ["module load python disbatch"]
 
 def slurm(command):
     return on("login", f"bash -lc '{command}'")
-
-
-def gated(name, **more):
-    """Each start is tallied, and point 2 waits for a file."""
-    script = "echo $1 >> ~/$0.tally; until [ $1 != 2 -o -e ~/$0.gate ]; do sleep 0.1; done"
-    script += "; [ $1 != 13 ] || { echo unlucky; exit 7; }"
-    job = {"name": name, "directory": f"runs/{name}", "command": ["bash", "-c", script, name, "{n}"]}
-    return {**job, "sweep": {"n": [1, 2, 3]}, "scheduler": "slurm", "state": "submitted", **more}
-
-
-def tally(name):
-    return (
-        sorted(map(int, (HOME / f"{name}.tally").read_text().split()))
-        if (HOME / f"{name}.tally").exists()
-        else []
-    )
 
 
 def test_an_old_python_is_named_with_its_remedy():
@@ -123,10 +115,18 @@ def test_queued_points_are_not_submitted_twice_and_can_be_cancelled():
     job = gated("queued", slurm={"partition": "closed", "max_queued": 2})
     fleet.play("batch", batch_jobs=[job]).succeeded()
     waited = fleet.play("batch", batch_jobs=[job], batch_job_state="finished", batch_wait_timeout=1)
-    assert not waited.failed("0 of 3 done, 3 waiting", "It goes on").changed
+    assert not waited.failed("0 of 3 done, 3 waiting (PartitionDown)", "It goes on").changed
     assert len(slurm("squeue -h -r").splitlines()) == 2
     assert fleet.play("batch", batch_jobs=[job], batch_state="absent").succeeded().changed
     assert slurm("squeue -h") == ""
+
+
+def test_a_wait_fails_on_a_time_that_the_partition_does_not_allow():
+    job = gated("long", slurm={"time": "2:00:00"}, state="finished")
+    fleet.play("batch", batch_jobs=[job]).failed(
+        "will not start it", "PartitionTimeLimit", "state: cancelled"
+    )
+    slurm("scancel --user=pat")
 
 
 def test_what_did_not_fit_the_queue_follows_without_ansible():

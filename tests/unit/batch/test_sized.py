@@ -160,3 +160,46 @@ def test_a_time_limit_is_no_change_to_a_sized_job_but_its_layout_is(desk):
     subprocess.run(["./run.slurm"], cwd=folder, check=True)
     assert desk.apply(sized({"scheduler": "slurm", "slurm": {"partition": "p"}}))[0]["done"] == 1
     desk.refuses(sized({"scheduler": "slurm", "omp_min_threads": 3}), "1 finished point.")
+
+
+WHOLE_NODE = ["--nodes=1", "--ntasks-per-node=1", "--exclusive"]
+
+
+@pytest.mark.parametrize(
+    ("system", "expected"),
+    [
+        ({}, [*WHOLE_NODE, "--mem=0"]),
+        ({"slurm": {"without": ["--mem"]}}, WHOLE_NODE),
+        ({"slurm": {"without": ["--exclusive", "--nodes"]}}, ["--ntasks-per-node=1", "--mem=0"]),
+        ({"slurm": {"directives": ["--mem-per-cpu 2G"]}}, [*WHOLE_NODE, "--mem-per-cpu=2G"]),
+        ({"batch_extra": "#SBATCH -p big --mem 9G"}, [*WHOLE_NODE, "-p big --mem 9G"]),
+        ({"batch_extra": "##SBATCH --mem=9G"}, [*WHOLE_NODE, "--mem=0"]),
+        ({"template": "own.slurm"}, ["--mem=0", "-N 1"]),
+        ({"template": "own.slurm", "slurm": {"directives": ["--mem-per-gpu=2G"]}}, ["-N 1"]),
+    ],
+)
+def test_a_sized_job_asks_for_its_nodes_memory_unless_the_user_decides(desk, system, expected):
+    desk.write("own.slurm", "#!/bin/bash\n#SBATCH -N 1\n@command@\n")
+    desk.apply(sized({"scheduler": "slurm", **system}))
+    lines = (desk.runs / "job_d_j_s/run.slurm").read_text().splitlines()
+    options = [line.removeprefix("#SBATCH ") for line in lines if line.startswith("#SBATCH ")]
+    assert [option for option in options if not option.startswith("--job-name")] == expected
+
+
+def test_a_scripts_meaning_is_that_of_the_first_release_so_its_results_stay_finished(desk):
+    job = desk.plan(sized({"scheduler": "slurm"})).jobs[0].request.job
+    layout = "[('group_size', 1), ('node_procs', 1), ('nodes', 1), ('omp_threads', 2)]"
+    assert job.generated["run.slurm"]["meaning"] == [
+        "set -e\n",
+        "export OMP_NUM_THREADS=2\n",
+        "true\n",
+        layout,
+    ]
+
+
+@pytest.mark.parametrize("program", [["cp", "-a"], ["mv"]])
+def test_a_script_works_on_the_folder_that_it_lies_in(desk, program):
+    desk.apply(sized(command=["touch", "ran"]))
+    subprocess.run([*program, desk.runs / "job_d_j_s", desk.path / "a b"], check=True)
+    subprocess.run([desk.path / "a b/run.sh"], check=True)
+    assert list(desk.path.rglob("ran")) == [desk.path / "a b/ran"]
