@@ -8,8 +8,12 @@ from typing import Any
 
 from .._host.host import SYSTEM_PATH
 from .layout import Layout
+from .startup import FLEET_ADDRESSES
 
 LOOPBACK = "127.0.0.1"
+TAILNET = "100.64.0.0/10"
+# A variable holds 128 KiB at most, and clients search no_proxy for every request.
+MOST_MEMBERS = 256
 # Ray picks each of these at random unless told.
 PORT_FLAGS = {
     "node_manager": "node-manager-port",
@@ -62,6 +66,14 @@ def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[st
     }
 
 
+def fleet_addresses(node: dict[str, Any], members: list[str]) -> str:
+    """What must bypass a proxy. Python's own HTTP client knows no networks, so addresses are named too."""
+    addresses = ["localhost", LOOPBACK, node["head_address"], node["address"], *members[:MOST_MEMBERS]]
+    if node["on_tailnet"]:
+        addresses.append(TAILNET)
+    return ",".join(dict.fromkeys(addresses))
+
+
 def _flags(node: dict[str, Any], layout: Layout) -> list[str]:
     flags = {
         "node-ip-address": node["address"],
@@ -84,6 +96,7 @@ def _flags(node: dict[str, Any], layout: Layout) -> list[str]:
 
 def _shared_environment(node: dict[str, Any], layout: Layout) -> dict[str, str]:
     environment = {
+        FLEET_ADDRESSES: fleet_addresses(node, []),
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN_PATH": str(layout.token_file),
         # Distributions ship different patch releases of one Python.

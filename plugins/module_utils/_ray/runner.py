@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import watchdog
+from . import startup, watchdog
+from .command import fleet_addresses
 from .layout import DRAINED
 
 USAGE = """\
@@ -26,13 +27,16 @@ def main() -> None:
     try:
         plan = json.loads(Path(state, "node.json").read_bytes())
         users_environment = json.loads(Path(state, "environment.json").read_bytes())["variables"]
+        members = json.loads(Path(state, "roster.json").read_bytes())["members"]
     except PermissionError:
         sys.exit(
             "meshfleet-run: you may not use this cluster. Add your account to ray_users, and run site.yml."
         )
     environment = {**plan["environment"], **users_environment}
+    # Members are not in the plan, so that one can join without a restart of the others.
+    environment[startup.FLEET_ADDRESSES] = fleet_addresses(plan["node"], list(members.values()))
     if verb == "serve":
-        watchdog.serve(Path(state), plan, environment)
+        watchdog.serve(Path(state), plan, environment | startup.proxy_exceptions(environment))
     if Path(state, DRAINED).exists():
         sys.exit(
             "meshfleet-run: this node is leaving the cluster. Use another, or run site.yml to take it back."
@@ -49,6 +53,7 @@ def launch(plan: dict[str, Any], environment: dict[str, str], command: list[str]
     # The first would override our token, and Ray refuses the second in favour of HIP_VISIBLE_DEVICES.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RAY_AUTH_TOKEN", "ROCR_VISIBLE_DEVICES")}
     merged = {**inherited, **plan["client_environment"], **environment}
+    merged |= startup.proxy_exceptions(merged)
     merged["PATH"] = f"{Path(sys.executable).parent}:{merged.get('PATH', os.defpath)}"
     try:
         os.execvpe(command[0], command, merged)

@@ -6,6 +6,7 @@ Each set of versions and packages gets an environment of its own, so nothing cha
 from __future__ import annotations
 
 import hashlib
+import inspect
 import json
 import shutil
 import sys
@@ -17,12 +18,13 @@ from .._host import accounts, packages
 from .._host.changes import Changes
 from .._host.host import SYSTEM_PATH, Host, read_text
 from .._host.problem import Problem
-from . import account
+from . import account, startup
 from .layout import Layout
 
 UV_VERSION = "0.14.0"
 # Written last, and lists what was installed.
 RECEIPT = "meshfleet-receipt.txt"
+STARTUP = "meshfleet_startup"
 SOURCES = "Check that the host reaches its package index, or set ray_index_url or ray_wheelhouse."
 
 
@@ -53,11 +55,19 @@ class Installer:
     software: Software
 
     def run(self) -> Path:
-        software, folder = self.software, self.software.folder(self.layout)
+        folder = self.software.folder(self.layout)
         self.changes.directory(self.layout.software)
+        self._install_packages(folder)
+        site = folder / f"lib/python{self.software.python_version}/site-packages"
+        self.changes.file(site / f"{STARTUP}.py", inspect.getsource(startup).encode())
+        self.changes.file(site / f"{STARTUP}.pth", f"import {STARTUP}; {STARTUP}.main()\n")
+        return folder
+
+    def _install_packages(self, folder: Path) -> None:
+        software = self.software
         expected, found = set(read_text(folder / RECEIPT).splitlines()), _distributions(folder)
         if expected and expected <= found and (folder / "bin/python").exists():
-            return folder
+            return
         before, after = (
             sorted(expected & found),
             sorted(expected) or [f"ray {software.version}", *software.packages],
@@ -66,7 +76,6 @@ class Installer:
             self._install_uv()
             self._build(folder)
             (folder / RECEIPT).write_text("\n".join(sorted(_distributions(folder))))
-        return folder
 
     def _install_uv(self) -> None:
         if self.host.run([self._uv, "--version"]).stdout.split()[1:2] == [UV_VERSION]:

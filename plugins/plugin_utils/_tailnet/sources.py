@@ -77,6 +77,8 @@ class Source:
                 timeout=self.timeout,
                 ca_path=self.ca_path,
                 use_netrc=False,
+                # Without TLS, a proxy would read the key.
+                use_proxy=base.startswith("https:"),
                 # A redirect would be handed the key.
                 follow_redirects="none",
             ) as reply:

@@ -5,6 +5,8 @@ import re
 
 from tests.integration.ray_steps import HOSTS, run_twenty_actors
 from tests.integration.steps import Fleet, on, saved, tailnet_address, try_on
+from tests.lab.layout import GATEWAY
+from tests.servers import recording_proxy
 
 fleet = Fleet("ray")
 
@@ -34,8 +36,11 @@ def test_the_login_users_script_runs_from_the_head_and_from_a_worker():
         run_twenty_actors(host).says(*(f"'{name}':" for name in HOSTS))
 
 
-def test_the_ray_command_submits_a_job_from_a_worker():
-    try_on("server", "meshfleet-run ray job submit -- id -un").succeeded().says("meshfleet-ray")
+def test_the_ray_command_submits_a_job_from_a_worker_and_past_its_proxy():
+    with recording_proxy(GATEWAY) as proxy:
+        submit = f"http_proxy={proxy.url} meshfleet-run ray job submit -- id -un"
+        try_on("server", submit).succeeded().says("meshfleet-ray")
+    assert proxy.requests == []
 
 
 def test_uv_supplied_the_fleets_python_where_the_host_has_another():
