@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import configparser
+import posixpath
 import struct
 from pathlib import Path
+from typing import Any
 
 from .._host.host import read_text
+from . import ringdown_ini
 from .folder import SUBMIT_SCRIPT, TASK_FILE, RunFolder
 from .recipe import Recipe
 
@@ -47,27 +50,26 @@ def has_result(point: Path) -> bool:
 
 
 def differences(point: Path, recipe: Recipe) -> list[str]:
-    """The settings in which an old result's config is not ours. Paths may be spelt in any way."""
+    """The settings in which an old result's config is not ours. Its data may have been in another folder."""
     try:
         old, new = _settings(read_text(point / CONFIG)), _settings(recipe.files[CONFIG])
     except configparser.Error:
         return [CONFIG]
-    return [key for key in sorted({*old, *new}) if not _same(old.get(key, ""), new.get(key, ""))]
+    return [key for key in sorted({*old, *new}) if old.get(key) != new.get(key)]
 
 
-def _settings(text: str) -> dict[str, str]:
-    parser = configparser.ConfigParser(interpolation=None)
-    parser.read_string(text)
+def _settings(text: str) -> dict[str, Any]:
     return {
-        f"[{section.lower()}] {key}": value
-        for section in parser.sections()
-        for key, value in parser.items(section)
-        if section.lower() != "pipe" and not key.endswith("path")
+        f"[{section}] {key}": _comparable(key, ringdown_ini.value_of(written))
+        for section, values in ringdown_ini.resolved(ringdown_ini.load(text)).items()
+        for key, written in values.items()
+        if section != "pipe" and key != "outpath"
     }
 
 
-def _same(old: str, new: str) -> bool:
-    try:
-        return float(old) == float(new)
-    except ValueError:
-        return old.split() == new.split()
+def _comparable(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _comparable(key, one) for name, one in value.items()}
+    if isinstance(value, str):
+        return posixpath.basename(value) if ringdown_ini.is_data_path(key) else value.split()
+    return [value]

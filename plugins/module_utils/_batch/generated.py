@@ -19,7 +19,8 @@ def fill(file: Mapping[str, Any], form: str, literals: Mapping[str, str]) -> str
     slots = [_slot(slot, literals) for slot in file.get("slots", ())]
     if file.get("untyped") and form == "text":
         # INI continues a value on indented lines.
-        slots = [text_of(literal).replace("\n", "\n\t") for literal in slots]
+        continuation = file.get("continuation", "\n\t")
+        slots = [text_of(literal).replace("\n", continuation) for literal in slots]
     elif file.get("untyped"):
         slots = [json.dumps(text_of(literal)) for literal in slots]
     return "".join(part if isinstance(part, str) else slots[part] for part in file[form])

@@ -1,148 +1,118 @@
-"""INI, JSON, TOML and YAML configs, each as a tree that can be changed and written back."""
+"""Marking the keys to be set in a config of any format. The rest of its text stays as it is."""
 
 from __future__ import annotations
 
 import configparser
-import io
-import json
-from collections.abc import Callable
+import contextlib
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import yaml
 
 from ...module_utils._host.problem import Problem
+from .._fields import suggest
+from . import config_ini, config_json, config_toml, config_yaml
+from .config_tree import SLOT, Node, Place, splice
 
-# YAML's aliases can make a small file mean a huge one.
-MOST_NODES = 1_000_000
-YAML_TEXT = "tag:yaml.org,2002:str"
-
-
-@dataclass(frozen=True)
-class Format:
-    # Into mappings and lists.
-    load: Callable[[str], Any]
-    dump: Callable[[Any], str]
-    # The same content gives the same text, whatever the comments, order and spacing.
-    meaning: Callable[[Any], str]
-
-
-def _sorted_json(tree: Any) -> str:
-    return json.dumps(tree, sort_keys=True, default=str)
-
-
-def load_ini(text: str) -> dict[str, dict[str, Any]]:
-    # Nothing is interpolated or inherited: the program that reads the copy does that.
-    parser = configparser.ConfigParser(interpolation=None, allow_no_value=True, default_section="\0")
-    parser.optionxform = str  # type: ignore[assignment, method-assign]
-    parser.read_string(text, "the file")
-    return {section: dict(parser[section]) for section in parser.sections()}
-
-
-def dump_ini(tree: dict[str, dict[str, Any]]) -> str:
-    parser = configparser.ConfigParser(interpolation=None, allow_no_value=True, default_section="\0")
-    parser.optionxform = str  # type: ignore[assignment, method-assign]
-    parser.read_dict(tree)
-    parser.write(text := io.StringIO())
-    return text.getvalue()
-
-
-def tomlkit() -> Any:
-    try:
-        import tomlkit
-    except ImportError:
-        raise Problem(
-            "Reading TOML needs the library tomlkit.", "On the controller: pip install tomlkit"
-        ) from None
-    return tomlkit
-
-
-class _Mapping(dict[Any, Any]):
-    """A YAML mapping by its keys' text. Scalars stay nodes, so `no` and `10:30` are written as they were."""
-
-    def __init__(self, node: yaml.MappingNode) -> None:
-        super().__init__()
-        self.tag, self.keys_as_written = node.tag, {str(key.value): key for key, _ in node.value}
-
-
-class _Sequence(list[Any]):
-    tag = ""
-
-
-def _load_yaml(text: str) -> Any:
-    budget = iter(range(MOST_NODES))
-
-    # Aliases become copies, so that setting a key changes that key alone.
-    def tree(node: Any) -> Any:
-        if next(budget, None) is None:
-            raise ValueError(f"it has more than {MOST_NODES:,} values")
-        if isinstance(node, yaml.MappingNode):
-            if any(key.value == "<<" for key, _ in node.value):
-                yaml.constructor.SafeConstructor().flatten_mapping(node)
-            mapping = _Mapping(node)
-            mapping.update((str(key.value), tree(value)) for key, value in node.value)
-            return mapping
-        if isinstance(node, yaml.SequenceNode):
-            sequence = _Sequence(map(tree, node.value))
-            sequence.tag = node.tag
-            return sequence
-        return node
-
-    return tree(yaml.compose(text, yaml.SafeLoader))
-
-
-def _yaml_node(tree: Any) -> Any:
-    if isinstance(tree, _Mapping):
-        pairs = [(_yaml_node(tree.keys_as_written[key]), _yaml_node(value)) for key, value in tree.items()]
-        return yaml.MappingNode(tree.tag, pairs)
-    if isinstance(tree, _Sequence):
-        return yaml.SequenceNode(tree.tag, list(map(_yaml_node, tree)))
-    if isinstance(tree, str):
-        return yaml.ScalarNode(YAML_TEXT, tree, style='"')
-    return yaml.ScalarNode(tree.tag, tree.value, style=tree.style)
-
-
-def _yaml_meaning(tree: Any) -> str:
-    if isinstance(tree, _Mapping):
-        pairs = (f"{json.dumps(key)}: {_yaml_meaning(tree[key])}" for key in sorted(tree))
-        return f"{_own_tag(tree)}{{{', '.join(pairs)}}}"
-    if isinstance(tree, _Sequence):
-        return f"{_own_tag(tree)}[{', '.join(map(_yaml_meaning, tree))}]"
-    if isinstance(tree, str):
-        return json.dumps(tree)
-    return json.dumps(tree.value) if tree.tag == YAML_TEXT else f"{_own_tag(tree)}{tree.value}"
-
-
-def _own_tag(tree: Any) -> str:
-    return "" if tree.tag.removeprefix("tag:yaml.org,2002:").isalpha() else f"{tree.tag} "
-
-
-INI = Format(load_ini, dump_ini, _sorted_json)
-FORMATS = {
-    "ini": INI,
-    "json": Format(
-        json.loads, lambda tree: json.dumps(tree, indent=2, ensure_ascii=False) + "\n", _sorted_json
-    ),
-    "toml": Format(
-        lambda text: tomlkit().parse(text),
-        lambda tree: str(tomlkit().dumps(tree)),
-        lambda tree: _sorted_json(tree.unwrap()),
-    ),
-    "yaml": Format(
-        _load_yaml,
-        lambda tree: str(yaml.serialize(_yaml_node(tree), allow_unicode=True, width=10**9)),
-        _yaml_meaning,
-    ),
+PARSERS = {
+    "ini": config_ini.parse,
+    "json": config_json.parse,
+    "toml": config_toml.parse,
+    "yaml": config_yaml.parse,
 }
+QUOTES = {"ini": "", "json": '"', "toml": '"', "yaml": '"'}
 SUFFIXES = {".ini": "ini", ".cfg": "ini", ".json": "json", ".toml": "toml", ".yaml": "yaml", ".yml": "yaml"}
 
 
-def load(kind: str, text: str, where: str) -> Any:
+@dataclass(frozen=True)
+class _Found:
+    names: tuple[str, ...]
+    node: Node
+    # The value's place, or that of the outermost alias that leads to it.
+    place: Place
+    alias: Node | None
+
+
+@contextlib.contextmanager
+def reading(kind: str, where: str) -> Iterator[None]:
     try:
-        tree = FORMATS[kind].load(text)
-    except (ValueError, RecursionError, AttributeError, configparser.Error, yaml.YAMLError) as error:
+        yield
+    except config_yaml.TooLargeError as error:
+        raise Problem(f"{where} is too large: {error}.", "Use fewer, or name it under `files`.") from None
+    except RecursionError:
+        raise Problem(f"{where} is nested too deeply.", "Flatten it, or name it under `files`.") from None
+    except (ValueError, configparser.Error, yaml.YAMLError) as error:
         cause = f"{where} is not valid {kind.upper()}: {' '.join(str(error).split())}"
         raise Problem(cause, "Correct the file.") from None
-    if not tree or not isinstance(tree, (dict, list)):
-        raise Problem(f"{where} has no settings.", "Correct the file, or its path.")
-    return tree
+
+
+def no_settings(where: str) -> Problem:
+    return Problem(f"{where} has no settings.", "Correct the file, or its path.")
+
+
+def mark(kind: str, text: str, keys: list[str], where: str) -> tuple[str, str]:
+    """The text with a numbered marker as the value of each key, and the meaning of that text."""
+    with reading(kind, where):
+        root = PARSERS[kind](text)
+        if not root.children:
+            raise no_settings(where)
+        pending = dict(enumerate(keys))
+        _refuse_overlaps([_find(root, key, kind, where).names for key in keys])
+        # A key takes two rounds at most: one writes out the alias above it, and one sets it.
+        for _ in range(2 * len(keys)):
+            if not pending:
+                break
+            found = {slot: _find(root, key, kind, where) for slot, key in pending.items()}
+            text = splice(text, _next_edits(found, QUOTES[kind]))
+            try:
+                root = PARSERS[kind](text)
+                marks = {slot: _find(root, key, kind, where).node.scalar for slot, key in enumerate(keys)}
+            except (ValueError, yaml.YAMLError, Problem):
+                break
+            pending = {slot: key for slot, key in enumerate(keys) if marks[slot] != f'"{SLOT}{slot}"'}
+        if pending:
+            raise Problem(
+                f"{where} would not hold a new value for {' or '.join(pending.values())}.",
+                "Write it as `key: value`, with no anchor inside the value that is used elsewhere.",
+            )
+        # Half of a surrogate pair, which an escape can give, could not be sent to a host.
+        return text, root.one_line(sort_keys=True).encode(errors="backslashreplace").decode()
+
+
+def _next_edits(found: dict[int, _Found], quote: str) -> list[tuple[Place, str]]:
+    """An alias is written out only once all above it in the file is set, since it repeats some of that."""
+    edits = [(one.place, f"{quote}{SLOT}{slot}{quote}") for slot, one in found.items() if not one.alias]
+    if edits:
+        return edits
+    first = min(found.values(), key=lambda one: one.place.start)
+    assert first.alias
+    return [(first.place, first.alias.one_line(sort_keys=False))]
+
+
+def _find(root: Node, dotted: str, kind: str, where: str) -> _Found:
+    """A key must be in the file already: a misspelt one would make every point the same."""
+    fold = str.lower if kind == "ini" else str
+    node, alias, names, rest = root, None, list[str](), dotted
+    while not names or rest:
+        alias = alias or (node if node.is_alias else None)
+        children = node.children
+        # A key may itself hold dots, so the longest that fits wins, and then the one in the right case.
+        fitting = [name for name in children if f"{fold(rest)}.".startswith(f"{fold(name)}.")]
+        if not fitting:
+            remedy = f"Add it to the file. {suggest(rest.split('.')[0], list(children))}"
+            raise Problem(f"config.set names {dotted}, which {where} does not have.", remedy)
+        names.append(max(fitting, key=lambda name: (len(name), rest.startswith(name))))
+        node, rest = children[names[-1]], rest[len(names[-1]) + 1 :]
+    if node.obstacle:
+        raise Problem(f"config.set names {dotted}, which {where} {node.obstacle[0]}.", node.obstacle[1])
+    place = (alias or node).place
+    if node.entries is not None or not place:
+        raise Problem(f"config.set names {dotted}, which is a whole section of {where}.", "Name a key in it.")
+    return _Found(tuple(names), node, place, alias)
+
+
+def _refuse_overlaps(paths: list[tuple[str, ...]]) -> None:
+    for outer, inner in itertools.pairwise(sorted(paths)):
+        if inner[: len(outer)] == outer:
+            raise Problem(f"config.set gives {'.'.join(inner)} two values.", "Keep one.")

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from ...module_utils._batch.job import Template
 from ...module_utils._batch.points import text_of
 from ...module_utils._host.problem import Problem
-from .._fields import Fields, file_name, suggest
-from . import config_formats, placeholders, sweeps
-from .config_formats import FORMATS, SUFFIXES
+from .._fields import Fields, file_name
+from . import config_formats, config_ini, config_version_1, placeholders, sweeps
+from .config_formats import PARSERS, QUOTES, SUFFIXES
+from .config_tree import SLOT
 from .site import Site, Source
 
 KEYS = ("path", "on_host", "name", "format", "set")
-SLOT = "meshfleet-slot-5f0c2b7e-"
 # YAML reads it as text, and a typed config would then hold it in quotes.
 EXPONENT = re.compile(r'"[-+]?\d+\.?\d*[eE][-+]?\d+"')
 
@@ -41,34 +42,31 @@ def read(job: Fields, site: Site, axes: list[sweeps.Axis], known: Collection[str
         path = PurePosixPath(source.path)
         if "format" not in fields and path.suffix.lower() not in SUFFIXES:
             raise Problem(f"The format of {path} is not clear from its name.", "Set config.format.")
-        kind = fields.choice("format", list(FORMATS)) if "format" in fields else SUFFIXES[path.suffix.lower()]
+        kind = fields.choice("format", list(PARSERS)) if "format" in fields else SUFFIXES[path.suffix.lower()]
         name = file_name(fields.text("name", path.name), "config.name")
-        tree, slots = config_formats.load(kind, site.read(source), source.path), list[Any]()
+        text = site.read(source, keep_crlf=True)
+        keys, slots = [], list[Any]()
         for key, value in _flattened(fields.part("set").values):
             where = f"config.set.{key}"
-            is_text = isinstance(value, str)
-            slot = (
-                placeholders.parse(value, known, where)
-                if is_text
-                else {"literal": sweeps.literal(value, where)}
-            )
-            _check_values(slot, kind, axes, where)
-            _set(tree, key, f"{SLOT}{len(slots)}", path.name, ignore_case=kind == "ini")
-            slots.append(slot)
-        generated = with_slots(kind, tree, tree, slots)
-        configs.append(Config(name, "name" in fields, source, generated, {**generated, "text": []}))
+            if isinstance(value, str):
+                slots.append(placeholders.parse(value, known, where))
+                _check_values(slots[-1], kind, axes, where)
+            else:
+                slots.append({"literal": sweeps.literal(value, where)})
+            keys.append(key)
+        marked, meaning = config_formats.mark(kind, text, keys, source.path)
+        generated = with_slots(kind, marked, meaning, slots)
+        as_version_1 = with_slots(kind, "", config_version_1.meaning(kind, marked), slots)
+        configs.append(Config(name, "name" in fields, source, generated, as_version_1))
     return configs
 
 
-def with_slots(kind: str, tree: Any, meaningful: Any, slots: list[Any]) -> dict[str, Any]:
-    """`meaningful` is the part of the tree that decides a result."""
-    quote = "" if kind == "ini" else '"'
-    return {
-        "text": _split(FORMATS[kind].dump(tree), quote),
-        "meaning": _split(FORMATS[kind].meaning(meaningful), '"'),
-        "slots": slots,
-        "untyped": kind == "ini",
-    }
+def with_slots(kind: str, text: str, meaning: str, slots: list[Any]) -> dict[str, Any]:
+    """An entry of Job.generated, from texts that have a marker for each slot."""
+    entry = {"text": _split(text, QUOTES[kind]), "meaning": _split(meaning, '"'), "slots": slots}
+    if kind == "ini":
+        return {**entry, "untyped": True, "continuation": config_ini.continuation(text)}
+    return entry
 
 
 def _split(text: str, quote: str) -> list[str | int]:
@@ -86,31 +84,7 @@ def _flattened(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return found
 
 
-def _set(tree: Any, dotted: str, value: str, file: str, *, ignore_case: bool) -> None:
-    """A key must be in the file already: a misspelt one would make every point the same."""
-    fold = str.lower if ignore_case else str
-    rest = dotted
-    while True:
-        keys: list[Any] = list(tree) if isinstance(tree, dict) else []
-        keys += range(len(tree)) if isinstance(tree, list) else []
-        # A key may itself hold dots, so the longest that fits wins, and then the one in the right case.
-        fitting = [key for key in keys if f"{fold(rest)}.".startswith(f"{fold(str(key))}.")]
-        if not fitting:
-            remedy = f"Add it to the file. {suggest(rest.split('.')[0], list(map(str, keys)))}"
-            raise Problem(f"config.set names {dotted}, which {file} does not have.", remedy)
-        key = max(fitting, key=lambda key: (len(str(key)), rest.startswith(str(key))))
-        rest = rest[len(str(key)) + 1 :]
-        if not rest:
-            break
-        tree = tree[key]
-    if isinstance(tree[key], dict):
-        raise Problem(f"config.set names {dotted}, which is a whole section of {file}.", "Name a key in it.")
-    tree[key] = value
-
-
-def _check_values(slot: Any, kind: str, axes: list[sweeps.Axis], where: str) -> None:
-    if isinstance(slot, dict):
-        return
+def _check_values(slot: Template, kind: str, axes: list[sweeps.Axis], where: str) -> None:
     is_whole = len(slot) == 3 and slot[0] == slot[2] == ""
     literals = [value for name in slot[1::2] for value in sweeps.listed_values(axes, name)]
     if kind != "ini":

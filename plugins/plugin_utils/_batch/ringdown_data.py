@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 import posixpath
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from ...module_utils._batch.ringdown_ini import Sections, is_data_path, value_of
 from ...module_utils._host.problem import Problem
 from .site import Site, Source
-from .start_times import Sections, effective
+from .start_times import effective
 
 
 @dataclass
@@ -22,26 +23,28 @@ class Data:
 
 def place(sections: Sections, config: Source, site: Site, data_dir: str | None) -> Data:
     """Find each path's files, and make the paths to those on the host absolute."""
-    data, detectors = Data(), _detectors(sections)
+    data = Data()
     for section, values in sections.items():
-        for key in (key for key in values if key == "path" or key.endswith("_path")):
-            if written := effective(sections, section, key):
-                paths = _by_detector(written)
+        detectors = _detectors(sections, "data") or _detectors(sections, section)
+        for key in filter(is_data_path, values):
+            written = effective(sections, section, key) or ""
+            value = value_of(written)
+            if isinstance(value, dict):
                 placed = {
-                    detector: _place(
-                        path, [detector] if detector else detectors, config, site, data_dir, data
-                    )
-                    for detector, path in paths.items()
+                    detector: _place(path, [str(detector)], config, site, data_dir, data)
+                    for detector, path in value.items()
                 }
-                if placed != paths:
-                    values[key] = (placed[""] if "" in placed else repr(placed)).replace("%", "%%")
+            else:
+                placed = _place(value, detectors, config, site, data_dir, data)
+            if placed != value:
+                values[key] = (str(placed) if value == written else repr(placed)).replace("%", "%%")
     return data
 
 
 def _place(
-    path: str, detectors: list[str], config: Source, site: Site, data_dir: str | None, data: Data
-) -> str:
-    if "://" in path:
+    path: Any, detectors: list[str], config: Source, site: Site, data_dir: str | None, data: Data
+) -> Any:
+    if not isinstance(path, str) or not path or "://" in path:
         return path
     names = {path.replace("{ifo}", one).replace("{i}", one[:1]) for one in detectors} or {path}
     names = {name for name in names if "{" not in name}
@@ -72,16 +75,10 @@ def _inside(name: str) -> str:
     return plain
 
 
-def _by_detector(written: str) -> dict[str, str]:
-    """A path is one pattern for all detectors, or a dictionary."""
-    try:
-        value = ast.literal_eval(written)
-    except (ValueError, SyntaxError, TypeError):
-        return {"": written}
-    return {str(key): str(path) for key, path in value.items()} if isinstance(value, dict) else {"": written}
-
-
-def _detectors(sections: Sections) -> list[str]:
-    listed = effective(sections, "data", "ifos") or ""
-    named = [name for word in listed.split(",") if (name := word.strip(" \n[]()'\""))]
-    return named or [name for name in _by_detector(effective(sections, "data", "path") or "") if name]
+def _detectors(sections: Sections, section: str) -> list[str]:
+    """Those listed, or else the keys of a path that is a dictionary."""
+    listed = value_of(effective(sections, section, "ifos") or "")
+    words = listed if isinstance(listed, (list, tuple)) else str(listed or "").split(",")
+    named = [name for word in words if (name := str(word).strip(" \n[]()'\""))]
+    paths = value_of(effective(sections, section, "path") or "")
+    return named or (list(map(str, paths)) if isinstance(paths, dict) else [])

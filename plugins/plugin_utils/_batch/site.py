@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,14 +69,14 @@ class Site:
             raise Problem(f"{fields.where} could mean {found[0]} or {found[1]}.", "Give the whole path.")
         return Source(str(found[0]), on_host=False)
 
-    def read(self, source: Source) -> str:
-        text = self.read_if_there(source)
+    def read(self, source: Source, *, keep_crlf: bool = False) -> str:
+        text = self.read_if_there(source, keep_crlf=keep_crlf)
         if text is None:
             place = self.host if source.on_host else "the controller"
             raise Problem(f"{source.path} is not a file that can be read on {place}.", "Correct the path.")
         return text
 
-    def read_if_there(self, source: Source) -> str | None:
+    def read_if_there(self, source: Source, *, keep_crlf: bool = False) -> str | None:
         if source.on_host:
             content = self.fetch(source.path)
         elif Path(source.path).is_file():
@@ -90,6 +91,6 @@ class Site:
                 f"{source.path} is larger than {LARGEST_CONFIG >> 20} MiB.", "Name it under `files`."
             )
         try:
-            return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+            return re.sub(r"\r(?!\n)" if keep_crlf else r"\r\n?", "\n", content.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
             raise Problem(f"{source.path} is not UTF-8 text: {error}.", "Save it as UTF-8.") from None

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import ast
 import configparser
+import difflib
 import math
 from collections import Counter
-from typing import Any
 
+from ...module_utils._batch import ringdown_ini
 from ...module_utils._batch.points import start_time_name
+from ...module_utils._batch.ringdown_ini import DEFAULT, Sections, value_of
 from ...module_utils._host.problem import Problem
 from .._fields import suggest, text
 from .._problems import refusal
 from . import config_formats, sweeps
 
-Sections = dict[str, dict[str, Any]]
 SOLAR_MASS_SECONDS = 4.9254909476412675e-06
 RANGE = ("t0-start", "t0-stop", "t0-step")
-PIPE_KEYS = ("seed", "outdir", "m-ref", "t0-ref", "t0-list", "t0-delta-list", *RANGE)
+TIMING_KEYS = ("m-ref", "t0-ref", "t0-list", "t0-delta-list", *RANGE)
+PIPE_KEYS = ("seed", "outdir", *TIMING_KEYS)
 CONFLICTS = [
     *(("t0-list", other) for other in ("t0-ref", "t0-delta-list", *RANGE)),
     *(("t0-delta-list", other) for other in RANGE),
@@ -36,32 +37,27 @@ def start_times(ini_text: object) -> list[float]:
 
 
 def parse(ini_text: str, where: str) -> Sections:
-    """Sections and keys in lower case, which is how ringdown looks for them."""
-    sections: Sections = {}
-    for section, values in config_formats.load("ini", ini_text, where).items():
-        name = section if section == "DEFAULT" else section.strip().lower()
-        lowered = {key.lower(): value for key, value in values.items()}
-        if name in sections or len(lowered) < len(values):
-            raise Problem(f"{where} has [{name}], or a key of it, twice.", "Keep one.")
-        if bare := [key for key, value in lowered.items() if value is None]:
-            raise Problem(f"{where} has the line {bare[0]!r} in [{name}].", "Write it as key = value.")
-        sections[name] = lowered
+    with config_formats.reading("ini", where):
+        sections = ringdown_ini.load(ini_text)
+    for section, values in sections.items():
+        for key in values if section != DEFAULT else ():
+            effective(sections, section, key)
     return sections
 
 
 def effective(sections: Sections, section: str, key: str) -> str | None:
     """A value with [DEFAULT] and %(name)s applied. None if it is absent or blank."""
-    values = {**sections.get("DEFAULT", {}), **sections.get(section, {})}
     try:
-        parser = configparser.ConfigParser()
-        return (
-            configparser.BasicInterpolation().before_get(parser, section, key, values.get(key, ""), values)
-            or None
-        )
+        return ringdown_ini.interpolated(sections, section, key) or None
     except configparser.Error as error:
         raise Problem(
             f"[{section}] {key} cannot be read: {error}.", "Write %% for a per cent sign."
         ) from None
+
+
+def unused_keys(sections: Sections) -> list[str]:
+    used = " ".join(sections["pipe"].values()).lower()
+    return [key for key in sections["pipe"] if key not in PIPE_KEYS and f"%({key})s" not in used]
 
 
 def read(sections: Sections) -> tuple[list[float], list[Problem]]:
@@ -85,11 +81,11 @@ def read(sections: Sections) -> tuple[list[float], list[Problem]]:
 
 
 def _pipe_problems(sections: Sections, pipe: dict[str, str]) -> list[Problem]:
-    used = " ".join(sections["pipe"].values()).lower()
+    # ringdown_pipe passes over any other key, and so a misspelt one gives it other times.
     problems = [
-        Problem(f"[pipe] has the unknown key {key}.", suggest(key, PIPE_KEYS))
-        for key in sections["pipe"]
-        if key not in PIPE_KEYS and f"%({key})s" not in used
+        Problem(f"[pipe] has the unknown key {key}.", suggest(key, TIMING_KEYS))
+        for key in unused_keys(sections)
+        if key.startswith("t0") or difflib.get_close_matches(key, TIMING_KEYS, cutoff=0.75)
     ]
     problems += [
         Problem(f"[pipe] has both {one} and {other}.", "Keep one way of giving the start times.")
@@ -104,13 +100,14 @@ def _pipe_problems(sections: Sections, pipe: dict[str, str]) -> list[Problem]:
 
 
 def _target_problems(sections: Sections) -> list[Problem]:
-    has = {key for key in ("ra", "dec", "psi", "t0", "reference_ifo") if effective(sections, "target", key)}
+    target = ringdown_ini.resolved(sections).get("target", {})
+    has = {key for key, written in target.items() if value_of(written) not in ("", None)}
     problems = [
         Problem(f"[target] lacks {key}.", "Add it.") for key in ("ra", "dec", "psi") if key not in has
     ]
-    if "t0" in has:
+    if target.get("t0"):
         problems.append(Problem("[target] has t0, which each run gets from [pipe].", "Remove it."))
-    if "reference_ifo" in has or effective(sections, "target", "reference-ifo"):
+    if has & {"reference_ifo", "reference-ifo"}:
         cause = (
             "[target] has reference_ifo, and meshfleet does not shift times from a detector to the geocentre."
         )
@@ -137,11 +134,8 @@ def _times(pipe: dict[str, str]) -> list[float]:
 
 
 def _numbers(pipe: dict[str, str], key: str) -> list[float]:
-    try:
-        # The brackets let a list run over several lines.
-        value = ast.literal_eval(f"({pipe[key]}\n)")
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        value = None
+    # The brackets let a list run over several lines.
+    value = value_of(f"({pipe[key]}\n)")
     values = value if isinstance(value, (list, tuple)) else [value]
     if not all(type(one) in (int, float) and abs(one) < 1e12 for one in values):
         remedy = "Give numbers, with commas between them. A reference cannot come from an earlier analysis."

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name, suggest
-from . import config_formats, draft, sized, systems
+from . import config_formats, config_toml, draft, sized, systems
 from .draft import Drafts
 from .job_scripts import Step, Work
 from .site import Site, Source
@@ -23,9 +23,11 @@ BAND = {"--bandcenter_ghz": "bandcenter_ghz", "--bandwidth_ghz": "bandwidth_ghz"
 
 def read(fields: Fields, site: Site) -> Drafts:
     source = site.source(fields.require("toast"), "toast")
-    config = Fields(
-        config_formats.load("toml", site.read(source), source.path).unwrap(), "toast", ("systems", "jobs")
-    )
+    with config_formats.reading("toml", source.path):
+        values = config_toml.values(site.read(source))
+    if not values:
+        raise config_formats.no_settings(source.path)
+    config = Fields(values, "toast", ("systems", "jobs"))
     is_here = source.on_host or site.is_local
     beside = posixpath.dirname(source.path)
     directory = draft.directory(fields.text("directory", beside if is_here else None), site)

@@ -63,6 +63,7 @@ def test_other_ways_to_give_times(pipe, times):
         ("t0-start = 0\nt0-stop = 1\nt0-step = 1e-320", "", "limit"),
         ("t0-list = 1, 1.0000001", "", "collide"),
         ("t0-delta-list = 1\nt0_ref = 5", "", "Did you mean t0-ref"),
+        ("t0-delta-list = 1\nmref = 5", "", "Did you mean m-ref"),
         ("t0-delta-list = 1\nt0-ref = imr", "", "earlier analysis"),
         ("t0-delta-list = 1\nt0-ref = 1,5", "", "one number"),
         ("t0-list = 1", "t0 = 1", "has t0"),
@@ -82,21 +83,17 @@ def test_the_layout_and_options_are_the_tools(desk):
     assert {"config.ini", "pipe.sh", "start_times.txt", "TaskFile", "submit.sh"} < {
         p.name for p in scan.iterdir()
     }
-    command = (
-        "ringdown_fit config.ini -o result.nc --platform gpu --device-count 1 --omp-num-threads 2 --verbose"
-    )
+    command = "ringdown_fit config.ini -o result.nc --platform gpu --device-count 1 --verbose"
     assert [line.endswith(command) for line in (scan / "TaskFile").read_text().splitlines()] == [True] * 3
     assert config_of(scan)["pipe"]["seed"] == config_of(scan / "engine" / FOLDERS[0])["pipe"]["seed"] == "0"
     planned = desk.plan(job).jobs[0].request.job
     assert (planned.scheduler, planned.cpus, planned.gpus) == ("disbatch", 16, 1)
 
 
-def test_many_cores_give_a_warning_and_a_missing_seed_an_error(desk):
+def test_many_cores_give_a_warning(desk):
     desk.write("pipe.ini", INI.replace("t0-stop = 4", "t0-stop = 700"))
     assert "1,404 cores" in desk.plan({"ringdown": "pipe.ini"}).warnings[0]
     assert not desk.plan({"ringdown": "pipe.ini", "parallel": 320}).warnings
-    desk.write("pipe.ini", INI.replace("seed = 11", ""))
-    desk.refuses({"ringdown": "pipe.ini"}, "seed is missing")
 
 
 @pytest.mark.parametrize("is_local", [True, False])
@@ -136,3 +133,73 @@ def test_an_old_folder_is_adopted_only_on_request_and_keeps_its_results(desk):
         "pipe.ini", INI.replace("t0-stop = 4", "t0-stop = 8").replace("psi = 0.7", "psi = 0.7  # checked")
     )
     assert [desk.apply(job)[0][key] for key in ("done", "waiting")] == [1, 4]
+
+
+def staged(desk, text):
+    desk.write("pipe.ini", text)
+    desk.apply({"ringdown": "pipe.ini"})
+    return config_of(desk.runs / "engine" / FOLDERS[0])
+
+
+@pytest.mark.parametrize(
+    ("line", "written", "section", "key", "value"),
+    [
+        ("[data]", "[acf]\npath = None\n[data]", "acf", "path", "None"),
+        (
+            "[target]",
+            "[target]\nreference_ifo = None # geocentre",
+            "target",
+            "reference_ifo",
+            "None # geocentre",
+        ),
+        ("data/{i}-{ifo}.txt", '"data/{ifo}.txt" # strain', "data", "path", "'DESK/data/{ifo}.txt'"),
+        (
+            "data/{i}-{ifo}.txt",
+            "{'H1': 'h.txt', 'L1': None}",
+            "data",
+            "path",
+            "{'H1': 'DESK/h.txt', 'L1': None}",
+        ),
+        ("[pipe]", "[pipe]\noutpath = fits/a.nc", "pipe", "outpath", "fits/a.nc"),
+        ("[data]", "[run]\nout_path = a.nc\n[data]", "run", "out_path", "a.nc"),
+        ("seed = 11", "seed = None", "pipe", "seed", "None"),
+        ("seed = 11", "", "pipe", "outdir", "scan"),
+    ],
+)
+def test_values_are_python_literals(desk, line, written, section, key, value):
+    assert staged(desk, INI.replace(line, written))[section][key] == value.replace("DESK", str(desk.path))
+
+
+def test_default_only_fills_in_names_and_any_other_use_gives_a_warning(desk):
+    text = "[DEFAULT]\nbase_path = data\n" + INI.replace("data/", "in/%(base_path)s/")
+    config = staged(desk, text)
+    assert dict(config["data"]) == {"ifos": "H1,L1", "path": f"{desk.path}/in/data/{{i}}-{{ifo}}.txt"}
+    assert not desk.plan({"ringdown": "pipe.ini"}).warnings
+    desk.write("pipe.ini", "[DEFAULT]\npsi = 2\n" + INI.replace("[pipe]", "[pipe]\nntasks = 5"))
+    unused, hidden = desk.plan({"ringdown": "pipe.ini"}).warnings
+    assert "[pipe] ntasks has no effect" in unused
+    assert "psi counts" in hidden
+
+
+def test_only_a_literals_comment_is_no_change(desk):
+    def meaning(value):
+        desk.write("pipe.ini", f"{INI}label = {value}\n")
+        return desk.plan({"ringdown": "pipe.ini"}).jobs[0].request.job.generated["config.ini"]["meaning"]
+
+    assert meaning("1 # one") == meaning("1")
+    assert meaning("'run #1'") != meaning("'run #2'")
+    assert meaning("run #1") != meaning("run #2")
+
+
+@pytest.mark.parametrize("keeps_default", [False, True])
+def test_a_config_with_default_is_adopted_unless_it_names_other_data(desk, keeps_default):
+    text = "[DEFAULT]\nangle = 0.7\n" + INI.replace("psi = 0.7", "psi = %(angle)s")
+    old = (text if keeps_default else INI).replace("[target]", f"[target]\nt0 = {start_times(INI)[0]}")
+    desk.write(desk.runs / "config.ini", INI)
+    desk.write(desk.runs / "engine" / FOLDERS[0] / "config.ini", old)
+    (desk.runs / "engine" / FOLDERS[0] / "result.nc").write_bytes(hdf5(100, 100))
+    job = {"ringdown": "pipe.ini", "adopt": True}
+    desk.write("pipe.ini", text.replace(".txt", "-clean.txt"))
+    desk.refuses(job, "[data] path")
+    desk.write("pipe.ini", text)
+    assert desk.apply(job)[0]["done"] == 1

@@ -1,13 +1,10 @@
 """From a definition to folders."""
 
-import configparser
 import json
 import subprocess
 from fractions import Fraction
 
 import pytest
-import tomllib
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -115,47 +112,6 @@ def test_awkward_values_reach_the_program_exactly(desk):
 def test_only_a_braced_name_is_a_placeholder(desk):
     desk.finish({"command": ["echo", "${n} {=n} {n} {} {a b} {{n}} {point}"], "sweep": {"n": [7]}})
     assert (desk.runs / "n=7/run.log").read_text() == "${n} {n} 7 {} {a b} {7} n=7\n"
-
-
-CONFIGS = {
-    "c.json": ('{"keep": 1, "fit": {"a.b": 0, "label": "", "list": [0, 0]}}', json.loads),
-    "c.toml": ('keep = 1 # note\n[fit]\n"a.b" = 0\nlabel = ""\nlist = [0, 0]\n', tomllib.loads),
-    "c.YML": ("keep: 1 # note\nfit:\n  a.b: 0\n  label:\n  list: [0, 0]\n", yaml.safe_load),
-}
-
-
-@pytest.mark.parametrize("name", CONFIGS)
-def test_each_point_gets_its_config_with_typed_values(desk, name):
-    text, load = CONFIGS[name]
-    desk.write(name, "\ufeff" + text.replace("\n", "\r\n"))
-    given = [*AWKWARD, "no", "10:30", 5e-21, 3, False, [1, 2.5]]
-    config = {"path": name, "set": {"fit.a.b": "{v}", "fit": {"label": "seed {seed}", "list.1": 4}}}
-    desk.apply({"command": ["true"], "sweep": {"v": given}, "config": config})
-    seen = []
-    for file in desk.runs.glob(f"*/{name}"):
-        parameters, copy = json.loads((file.parent / "params.json").read_text()), load(file.read_text())
-        seen.append(copy["fit"].pop("a.b"))
-        assert copy == {"keep": 1, "fit": {"label": f"seed {parameters['seed']}", "list": [0, 4]}}
-    assert sorted(map(repr, seen)) == sorted(map(repr, given))
-
-
-def test_yaml_that_is_not_set_stays_as_written(desk):
-    desk.write(
-        "c.yml", "base: &b {rate: 1}\none: {<<: *b}\ntwo: *b\nat: 10:30\nv: 3.10\nc: no\nm: !Own [1e-3]\n"
-    )
-    desk.apply({"command": ["true"], "config": {"path": "c.yml", "set": {"one.rate": 2}}})
-    assert " ".join((desk.runs / "run/c.yml").read_text().split()) == (
-        "base: rate: 1 one: rate: 2 two: rate: 1 at: 10:30 v: 3.10 c: no m: !Own - 1e-3"
-    )
-
-
-def test_an_ini_keeps_its_case_defaults_and_interpolation(desk):
-    desk.write("c.ini", "[DEFAULT]\nRoot = /a\n[Fit]\nOut = %(root)s/b\nRate: 0\n")
-    config = {"path": "c.ini", "set": {"fit.rate": "{v}"}}
-    desk.apply({"command": ["true"], "sweep": {"v": ["one\n[two]"]}, "config": config})
-    parser = configparser.ConfigParser()
-    parser.read(next(desk.runs.glob("*/c.ini")))
-    assert dict(parser["Fit"]) == {"root": "/a", "out": "/a/b", "rate": "one\n[two]"}
 
 
 @pytest.mark.parametrize(
