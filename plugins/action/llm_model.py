@@ -5,6 +5,7 @@ import zlib
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ..module_utils._host.digests import file_sha256
 from ..module_utils._host.problem import Problem
 from ..plugin_utils._action import Values
 from ..plugin_utils._host_action import HostAction
@@ -50,7 +51,16 @@ class ActionModule(HostAction):
         return [{**file, "head": zlib.decompress(base64.b64decode(file["head"]))} for file in files]
 
     def _bring(self, shards: list[Values]) -> None:
-        for shard in self.module("llm_weights", shards=shards, token=self._token)["lacking"]:
-            self.module(
-                "llm_weights", shards=[shard], sent={shard["path"]: self.send(shard["origin"], "model")}
-            )
+        for shard in self.module("llm_weights", stage="survey", shards=shards)["unchecked"]:
+            checked = self._bring_one(shard)
+            spans = model_source.cached_spans(shard, self._peek)
+            self.module("llm_weights", stage="record", shards=[shard], checked=checked, spans=spans)
+
+    def _bring_one(self, shard: Values) -> Values:
+        if "origin" in shard:
+            shard = {**shard, "sha256": file_sha256(Path(shard["origin"]))}
+        result = self.module("llm_weights", stage="bring", shards=[shard], token=self._token)
+        if not result["checked"]:
+            sent = self.send(shard["origin"], "model")
+            result = self.module("llm_weights", stage="bring", shards=[shard], sent=sent)
+        return dict(result["checked"])

@@ -10,7 +10,7 @@ extends_documentation_fragment:
   - meshfleet.compute.common
 options:
   prove:
-    description: On the leader, also ask for a completion.
+    description: Also read all weights on disk for their checksums, and on the leader ask for a completion.
     type: bool
     default: false
 """
@@ -23,7 +23,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 llm:
-  description: C(active) and C(node). On the leader also C(kept), C(ready), C(loaded) and C(completion).
+  description:
+    - C(active), C(node) and, with O(prove), C(weights).
+    - On the leader also C(kept), C(ready), C(loaded) and C(completion).
   returned: success
   type: dict
 """
@@ -33,7 +35,7 @@ import json
 from ..module_utils._host.entry import Values, observe
 from ..module_utils._host.host import Host, read_text
 from ..module_utils._host.systemd import Unit
-from ..module_utils._llm import layout
+from ..module_utils._llm import layout, proof
 from ..module_utils._llm.endpoint import Endpoint
 
 
@@ -45,6 +47,8 @@ def look(host: Host, params: Values) -> Values:
         found.update(kept=layout.load(layout.PLAN), ready=endpoint.is_ready())
         found["loaded"] = json.loads(read_text(layout.LOADED) or "{}")
         found["completion"] = endpoint.complete() if params["prove"] and found["ready"] else None
+    if node and params["prove"]:
+        found["weights"] = proof.weights(host, node)
     return {"llm": found}
 
 

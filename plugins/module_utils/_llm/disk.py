@@ -1,7 +1,8 @@
-"""Room on a disk, checked before it is needed."""
+"""Room on a disk, checked before it is needed, and writes that outlast a power cut."""
 
 from __future__ import annotations
 
+import os
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,12 @@ SPARE_BYTES = 512 << 20
 def room(folder: Path) -> int:
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     return shutil.disk_usage(nearest).free - SPARE_BYTES
+
+
+def flush(file: Path) -> None:
+    """Call it before a rename, which could otherwise reach the disk ahead of the content."""
+    with file.open("rb") as content:
+        os.fsync(content.fileno())
 
 
 def require_room(folder: Path, size: int, what: str) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 
 from .._host.digests import file_sha256
 from .._host.problem import Problem
+from . import disk
 
 BLOCK_BYTES, FRUITLESS_TRIES = 1 << 20, 4
 
@@ -48,8 +49,12 @@ class Hub:
         except (OSError, http.client.HTTPException, TypeError) as error:
             raise _unreachable(url, error) from None
 
-    def fetch(self, url: str, file: Path, *, size: int, checksum: str | None) -> None:
+    def fetch(self, url: str, file: Path, *, size: int, checksum: str | None) -> str:
+        """Returns the file's SHA-256."""
         part, fruitless = partial(file), 0
+        if not checksum and part.exists() and part.stat().st_mtime < _boot_time():
+            # A power cut may have left holes in it, and nothing would show them.
+            part.unlink()
         part.touch()
         while (had := part.stat().st_size) < size:
             error: object = "the reply ended early"
@@ -61,12 +66,15 @@ class Hub:
             if fruitless == FRUITLESS_TRIES:
                 raise _unreachable(url, error)
             time.sleep(fruitless * self.stall_seconds / 30)
-        if had != size or (checksum and checksum != file_sha256(part)):
+        found = file_sha256(part)
+        if had != size or (checksum and checksum != found):
             part.unlink()
             raise Problem(
                 f"{url} arrived damaged, or has changed.", "Run this again with -e llm_remeasure=true."
             )
+        disk.flush(part)
         part.rename(file)
+        return found
 
     def _continue(self, url: str, part: Path, had: int) -> None:
         reply, _ = self._open(url, f"{had}-")
@@ -86,6 +94,10 @@ class Hub:
 
 def partial(file: Path) -> Path:
     return file.with_name(f"{file.name}.part")
+
+
+def _boot_time() -> float:
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 def _unreachable(url: str, error: object) -> Problem:

@@ -19,6 +19,7 @@ RUNTIME = Path("/run/meshfleet-llm")
 # This host's part, and on the leader the whole plan with its measurements.
 NODE, PLAN = STATE / "node.json", STATE / "plan.json"
 API_KEY, MODELS, SOURCES, TENSORS = (STATE / name for name in ("api-key", "models", "sources", "tensors"))
+CHECKSUMS = STATE / "checksums"
 BUILDS, SUPERVISOR = SOFTWARE / "builds", SOFTWARE / "supervisor.pyz"
 # What the running leader has loaded where.
 LOADED = RUNTIME / "loaded.json"

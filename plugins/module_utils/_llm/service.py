@@ -11,9 +11,10 @@ from .._firewall.rules import UNIT as FIREWALL_UNIT
 from .._host import accounts, packages, zipapp
 from .._host.access import Access
 from .._host.changes import MANAGED, Changes, holds
+from .._host.digests import digest
 from .._host.host import Host, read_text
 from .._host.systemd import Unit
-from . import layout, software, supervisor
+from . import checksums, layout, software, supervisor
 from .endpoint import Endpoint
 
 Node = Mapping[str, Any]
@@ -31,16 +32,21 @@ def needs_restart(host: Host, node: Node, python: str, api_key: str | None) -> b
     return not all(holds(path, content) for path, (content, _) in _files(host, node, python, api_key).items())
 
 
+def has_loaded_present_files(host: Host, node: Node) -> bool:
+    return _model_stamp(node) in read_text(Unit(host, layout.UNIT).file)
+
+
 def ensure(
     host: Host, changes: Changes, node: Node, *, python: str, api_key: str | None, patience: float | None
 ) -> None:
     unit = Unit(host, layout.UNIT)
     if needs_restart(host, node, python, api_key):
         stop(host, changes, patience=patience)
+    # A running supervisor has read all of itself, so a newer one can wait for the next start.
+    # It comes before the node, so that an interrupted run leaves no old supervisor to start on a new node.
+    changes.file(layout.SUPERVISOR, zipapp.build(supervisor))
     for path, (content, access) in _files(host, node, python, api_key).items():
         changes.file(path, content, access)
-    # A running supervisor has read all of itself, so a newer one can wait for the next start.
-    changes.file(layout.SUPERVISOR, zipapp.build(supervisor))
     _link_model(changes, node.get("shards", {}))
     _keep_tensors(changes, node)
     unit.ensure_running(changes)
@@ -90,6 +96,7 @@ def _unit(host: Host, node: Node, python: str) -> str:
     # No NoNewPrivileges=: CUDA makes its device nodes through a setuid helper.
     return f"""\
 # {MANAGED}
+{_model_stamp(node)}\
 [Unit]
 Description=meshfleet model {"leader" if node["is_leader"] else "worker"}
 Requires={FIREWALL_UNIT}
@@ -114,6 +121,12 @@ WantedBy=multi-user.target
 """
 
 
+def _model_stamp(node: Node) -> str:
+    """A line of the leader's unit, so that it restarts when a file is replaced under the same name."""
+    stamps = [checksums.stamp(Path(path)) for _, path in sorted(node.get("shards", {}).items())]
+    return f"# Model files: {digest(stamps)}\n" if stamps else ""
+
+
 def _link_model(changes: Changes, shards: Mapping[str, str]) -> None:
     found = {link.name: str(link.readlink()) for link in layout.SOURCES.glob("*")}
     if found != shards:
@@ -133,4 +146,7 @@ def _keep_tensors(changes: Changes, node: Node) -> None:
     changes.directory(layout.TENSORS)
     for other in set(layout.TENSORS.glob("*")) - {cache}:
         changes.remove(other)
-    changes.directory(cache, Access(0o700, *(accounts.ids(layout.USER) or (0, 0))))
+    uid, _ = accounts.ids(layout.USER) or (0, 0)
+    # verify.yml reads it without root.
+    _, login_group = accounts.ids(accounts.login_user()) or (0, 0)
+    changes.directory(cache, Access(0o750, uid, login_group))

@@ -85,6 +85,7 @@ def _arriving(build: str, *, room: int) -> Iterator[Path]:
     yield folder
     for file in folder.iterdir():
         file.chmod(0o755)
+        disk.flush(file)
     layout.BUILDS.mkdir(exist_ok=True)
     folder.rename(layout.BUILDS / build)
 

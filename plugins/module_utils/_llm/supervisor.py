@@ -4,6 +4,8 @@ llama.cpp's worker serves one client and never notices that it has lost it, and 
 worker only by crashing on the next request. So the supervisors keep a connection of their own, with
 keepalive. A worker runs for as long as that lasts, and when any breaks the leader starts over.
 
+The leader's greeting lists the checksums of the model's large tensors, for a worker to check its cache.
+
 supervisor.pyz NODE_FILE
 """
 
@@ -21,19 +23,30 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from .._host import network
 from .._host.host import Host, wait_for
-from . import disk
+from . import checksums, disk, tensor_cache
 
+# It is in every node, so that all supervisors restart together when it changes.
+PROTOCOL = 2
 HELLO, READY = b"meshfleet leader\n", b"ready\n"
 # A silent peer is given up after a minute.
 KEEPALIVE = {"TCP_KEEPIDLE": 20, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 4}
 WEIGHTS = re.compile(r"(\S+) model buffer size =\s*([\d.]+) MiB")
 TROUBLE = re.compile(r"^[\d.]+ [WE] |abort|crashed|assert", re.IGNORECASE)
 Node = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Leader:
+    """As a worker knows it."""
+
+    line: socket.socket
+    tensors: frozenset[str]
 
 
 def main() -> None:
@@ -47,7 +60,7 @@ def main() -> None:
 
 def lead(node: Node) -> None:
     _listen(node["address"], 0).close()
-    lines = [_call(worker) for worker in node["workers"]]
+    lines = _call(node["workers"], checksums.tensors(node["shards"].values()))
     with _running(node, node["argv"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
         assert server.stdout
         reader = threading.Thread(
@@ -63,19 +76,20 @@ def lead(node: Node) -> None:
 
 def work(node: Node) -> None:
     with _listen(node["address"], node["watch_port"]) as door:
-        line = None
+        leader = None
         while True:
-            line = line or _admit(door, node)
-            if line:
-                line = _serve(node, door, line)
+            leader = leader or _admit(door, node)
+            if leader:
+                leader = _serve(node, door, leader)
 
 
-def _serve(node: Node, door: socket.socket, line: socket.socket) -> socket.socket | None:
-    """Run the worker for one leader, and return its successor's line if that came first."""
+def _serve(node: Node, door: socket.socket, leader: Leader) -> Leader | None:
+    """Run the worker for one leader, and return its successor if that came first."""
     cache = Path(node["environment"]["LLAMA_CACHE"])
-    cached = sum(file.stat().st_size for file in cache.glob("*/*"))
-    has_room = disk.room(cache) + cached >= node["weight_bytes"]
-    with line, _running(node, node["argv"] + ["--cache"] * has_room) as worker:
+    for file in tensor_cache.remove_damaged(cache, leader.tensors):
+        print(f"Removed {file}, which is not a whole tensor of the model.", flush=True)
+    has_room = disk.room(cache) + tensor_cache.size(cache) >= node["weight_bytes"]
+    with leader.line as line, _running(node, node["argv"] + ["--cache"] * has_room) as worker:
         wait_for(
             lambda: worker.poll() is not None or node["port"] in network.listening_ports(Host()), 300, 0.05
         )
@@ -90,28 +104,48 @@ def _serve(node: Node, door: socket.socket, line: socket.socket) -> socket.socke
     return None
 
 
-def _admit(door: socket.socket, node: Node) -> socket.socket | None:
-    """Anything but the leader's greeting is a probe."""
-    with contextlib.suppress(OSError):
+def _admit(door: socket.socket, node: Node) -> Leader | None:
+    """Anything but the leader's whole greeting is a probe."""
+    with contextlib.suppress(OSError, ValueError):
         line, (peer, _) = door.accept()
-        with line:
-            line.settimeout(2)
-            if peer == node["leader_address"] and line.recv(len(HELLO)) == HELLO:
-                return _kept_alive(line.dup())
+        line.settimeout(2)
+        with line, line.makefile("rb") as greeting:
+            if peer == node["leader_address"] and greeting.read(len(HELLO)) == HELLO:
+                tensors = frozenset(json.loads(greeting.readline()))
+                return Leader(_kept_alive(line.dup()), tensors)
     return None
 
 
-def _call(worker: Node) -> socket.socket:
+def _call(workers: list[Node], tensors: list[str]) -> list[socket.socket]:
+    greeting = HELLO + json.dumps(tensors).encode() + b"\n"
+    # All are greeted first, so that they check their caches at the same time.
+    lines = [_greet(worker, greeting) for worker in workers]
+    for index, worker in enumerate(workers):
+        print(f"Waiting for {worker['host']} to check its cache and start", flush=True)
+        while not _is_ready(lines[index]):
+            lines[index].close()
+            time.sleep(1)
+            lines[index] = _greet(worker, greeting)
+    return lines
+
+
+def _greet(worker: Node, greeting: bytes) -> socket.socket:
     print(f"Waiting for {worker['host']} at {worker['address']}", flush=True)
     while True:
         with (
             contextlib.suppress(OSError),
             socket.create_connection((worker["address"], worker["watch_port"]), 5) as line,
         ):
-            _kept_alive(line).sendall(HELLO)
-            if line.recv(len(READY)) == READY:
-                return line.dup()
+            _kept_alive(line).sendall(greeting)
+            return line.dup()
         time.sleep(1)
+
+
+def _is_ready(line: socket.socket) -> bool:
+    try:
+        return line.recv(len(READY)) == READY
+    except OSError:
+        return False
 
 
 def _kept_alive(line: socket.socket) -> socket.socket:

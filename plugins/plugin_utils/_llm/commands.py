@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._llm import layout
 from ...module_utils._llm.measure import CPU
 from ...module_utils._llm.recipe import SERVER, WORKER
+from ...module_utils._llm.supervisor import PROTOCOL
 from .member import Link, Member, Values
 from .split import context_of
 
@@ -109,6 +110,7 @@ def _node(
     )
     return {
         "build": build,
+        "protocol": PROTOCOL,
         "argv": [str(folder / program), *flags],
         "environment": {"LD_LIBRARY_PATH": str(folder), **member.settings["environment"], **environment},
         "held": {stage["device"]: stage["weight_bytes"] + stage["cache_bytes"] for stage in own},

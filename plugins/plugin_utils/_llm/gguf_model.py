@@ -27,6 +27,7 @@ class _NeedsMore(Exception):
 class Shard:
     values: dict[str, Any]
     tensor_bytes: dict[str, int]
+    tensor_offsets: dict[str, int]
 
 
 def shard_names(name: str) -> list[str]:
@@ -145,4 +146,8 @@ def _parse(first: bytes, size: int) -> Shard:
         values = {
             key: field.contents() for key, field in reader.fields.items() if not key.startswith("tokenizer.")
         }
-        return Shard(values, {tensor.name: int(tensor.n_bytes) for tensor in reader.tensors})
+        return Shard(
+            values,
+            {tensor.name: int(tensor.n_bytes) for tensor in reader.tensors},
+            {tensor.name: int(tensor.data_offset) for tensor in reader.tensors},
+        )

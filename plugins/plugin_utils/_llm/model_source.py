@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils._host.digests import digest
 from ...module_utils._host.problem import Problem
-from ...module_utils._llm import layout
+from ...module_utils._llm import checksums, layout
 from . import gguf_model
 
 # For each path or URL: its `size`, a `stamp` that changes with it, and that many bytes as its `head`.
@@ -30,10 +30,7 @@ def read(place: str, peek: Peek, known: Mapping[str, Any], *, on_host: bool) -> 
     ]
     if known.get("key") == key:
         return dict(known)
-    parsed = [
-        gguf_model.read_shard(one, file["size"], lambda length, one=one: peek([one], length)[0]["head"])  # type: ignore[misc]
-        for one, file in zip(places, files)
-    ]
+    parsed = [_parse(one, file["size"], peek) for one, file in zip(places, files)]
     name = urllib.parse.unquote(posixpath.basename(place)) if is_hub else posixpath.basename(place)
     stem = found[1] if (found := gguf_model.SHARD.fullmatch(name)) else posixpath.splitext(name)[0]
     return {
@@ -43,6 +40,16 @@ def read(place: str, peek: Peek, known: Mapping[str, Any], *, on_host: bool) -> 
         "shards": shards,
         **gguf_model.describe(parsed, places[0]),
     }
+
+
+def cached_spans(shard: Mapping[str, Any], peek: Peek) -> list[list[int]]:
+    """The offset and size of each tensor that a worker may cache, in the leader's file."""
+    parsed = _parse(shard["path"], shard["size"], peek)
+    return [
+        [parsed.tensor_offsets[name], size]
+        for name, size in parsed.tensor_bytes.items()
+        if size > checksums.CACHED_ABOVE_BYTES
+    ]
 
 
 def peek_here(places: list[str], length: int) -> list[dict[str, Any]]:
@@ -55,6 +62,10 @@ def peek_here(places: list[str], length: int) -> list[dict[str, Any]]:
             raise Problem(f"The model cannot be read: {error}.", "Keep all its files together.") from None
         found.append({"size": status.st_size, "stamp": status.st_mtime_ns, "head": head})
     return found
+
+
+def _parse(place: str, size: int, peek: Peek) -> gguf_model.Shard:
+    return gguf_model.read_shard(place, size, lambda length: peek([place], length)[0]["head"])
 
 
 def _shard(place: str, file: Mapping[str, Any], name: str, *, on_host: bool) -> dict[str, Any]:

@@ -75,6 +75,22 @@ def proof_problems(own: Values, leader: str) -> Iterator[HostProblem]:
             yield HostProblem(host, cause, "Run site.yml. If that does not help, allow for it in llm_memory.")
 
 
+def damage(found: Mapping[str, Values], leader: str) -> Iterator[HostProblem]:
+    """The leader's files against their checksums, and each worker's cache against the model's tensors."""
+    own = found[leader]
+    tensors = own.get("weights", {}).get("tensors")
+    for host in (leader, *(worker["host"] for worker in own["node"].get("workers", []))):
+        on_disk = found.get(host, {}).get("weights", {})
+        for problem in on_disk.get("problems", []):
+            yield HostProblem(host, **problem)
+        # During a load, a file is still being written.
+        if tensors is None or not own["ready"]:
+            continue
+        if count := sum(checksum not in tensors for checksum in on_disk.get("cached", [])):
+            cause = f"Its cache has damaged weights, in {count} of {len(on_disk['cached'])} files."
+            yield HostProblem(host, cause, f"Run systemctl restart {layout.UNIT} there, which replaces them.")
+
+
 def footer(report: Values) -> list[str]:
     lines = ["An estimate: the hosts are measured once llama.cpp is installed."] * report.get(
         "is_estimate", False

@@ -175,6 +175,7 @@ def llm(results: Mapping[str, Result], leader: str, *, proves: bool) -> Report:
         )
     items = [{"host": host, **sizes} for host, sizes in model.weights(own, leader).items()]
     problems += model.proof_problems(own, leader) if own["ready"] else []
+    problems += model.damage(found, leader)
     return _report(subject, items, problems, completion=own["completion"])
 
 

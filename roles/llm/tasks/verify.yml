@@ -2,7 +2,7 @@
 - name: Validate
   ansible.builtin.import_tasks: validate.yml
 
-- name: Ask for a completion, and see where the weights are
+- name: Ask for a completion, see where the weights are, and check them
   meshfleet.compute.llm_info:
     prove: true
   register: __llm_found

@@ -1,6 +1,7 @@
 """Reading GGUF files, and downloading them from a stand-in hub."""
 
 import hashlib
+import os
 import socket
 import struct
 import threading
@@ -120,6 +121,14 @@ def test_a_download_resumes_is_checked_and_keeps_the_token_from_the_storage(tmp_
         download.Hub().head(url, 4)
 
 
+def test_without_a_checksum_a_download_from_before_the_boot_is_not_resumed(tmp_path, hub):
+    content, copy = write(tmp_path / "m.gguf").read_bytes(), tmp_path / "copy"
+    download.partial(copy).write_bytes(bytes(4096))
+    os.utime(download.partial(copy), (0, 0))
+    download.Hub().fetch(f"{hub.url}/storage/m.gguf", copy, size=len(content), checksum=None)
+    assert copy.read_bytes() == content
+
+
 def test_a_stalled_download_gives_up_and_keeps_what_it_has(tmp_path):
     download.partial(tmp_path / "m").write_bytes(b"half")
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Problem, match="timed out"):
@@ -131,4 +140,4 @@ def test_a_stalled_download_gives_up_and_keeps_what_it_has(tmp_path):
 
 def test_a_model_too_large_for_the_disk_is_refused_first(tmp_path):
     with pytest.raises(Problem, match="The model needs 1048576"):
-        model_files.lacking([{"path": str(tmp_path / "m"), "size": 2**50}], arrived=[])
+        model_files.unchecked([{"path": str(tmp_path / "m"), "size": 2**50}])

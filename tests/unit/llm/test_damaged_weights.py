@@ -1,0 +1,144 @@
+"""Checksums of a model's file and tensors, against what kills, power cuts and bad disks leave."""
+
+import os
+import shutil
+from pathlib import Path
+
+import gguf
+import numpy as np
+import pytest
+
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.digests import file_sha256
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
+    checksums,
+    download,
+    layout,
+    model_files,
+    proof,
+    tensor_cache,
+)
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source, report
+
+MIB = 1 << 20
+# The second is not a multiple of the file's alignment.
+TENSORS = {
+    name: np.random.default_rng(size).bytes(size)
+    for name, size in {"small": MIB, "odd": 11 * MIB + 2, "round": 11 * MIB, "large": 16 * MIB}.items()
+}
+DAMAGE = {
+    "empty": lambda content: b"",
+    "cut": lambda content: content[: 10 * MIB],
+    "cut to another tensor's size": lambda content: content[: 11 * MIB],
+    "a byte short": lambda content: content[:-1],
+    "a hole": lambda content: content[:-4096] + bytes(4096),
+}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("controller") / "m.gguf"
+    writer = gguf.GGUFWriter(path, "llama")
+    for name, content in TENSORS.items():
+        writer.add_tensor(name, np.frombuffer(content, np.float16))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+@pytest.fixture
+def changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "MODELS", tmp_path / "models")
+    monkeypatch.setattr(layout, "CHECKSUMS", tmp_path / "checksums")
+    return Changes(check_mode=False, state=tmp_path, owns_state=True)
+
+
+@pytest.fixture
+def shard(original, changes):
+    """A copy of the controller's file, which has arrived and is recorded."""
+    shard = {
+        "path": str(layout.MODELS / "m.gguf"),
+        "size": original.stat().st_size,
+        "origin": str(original),
+        "sha256": file_sha256(original),
+    }
+    checked = send(changes, shard, original.read_bytes())
+    spans = model_source.cached_spans(shard, model_source.peek_here)
+    checksums.store(changes, Path(shard["path"]), checked, spans)
+    return shard
+
+
+def send(changes, shard, content):
+    (sent := layout.MODELS.with_name("sent")).write_bytes(content)
+    return model_files.bring(changes, shard, download.Hub(), str(sent))
+
+
+def cache_of(folder, **files):
+    (folder / "rpc").mkdir()
+    for name, content in files.items():
+        (folder / "rpc" / name).write_bytes(content)
+    return folder
+
+
+def test_a_worker_keeps_whole_tensors_and_nothing_else(tmp_path, shard):
+    whole = {name: TENSORS[name] for name in ("large", "odd", "round")}
+    cache = cache_of(tmp_path, **whole, **{name: damage(TENSORS["large"]) for name, damage in DAMAGE.items()})
+    removed = tensor_cache.remove_damaged(cache, checksums.tensors([shard["path"]]))
+    assert {file.name for file in removed} == set(DAMAGE)
+    assert tensor_cache.size(cache) == sum(map(len, whole.values()))
+
+
+def test_verify_names_the_worker_with_a_cut_file_but_not_during_a_load(tmp_path, shard):
+    cache = cache_of(tmp_path, whole=TENSORS["odd"], cut=TENSORS["large"][: 10 * MIB])
+    node = {"is_leader": False, "environment": {"LLAMA_CACHE": str(cache)}}
+    leader = {
+        "node": {"workers": [{"host": "b"}]},
+        "weights": {"problems": [], "tensors": checksums.tensors([shard["path"]])},
+    }
+    worker = {"weights": proof.weights(None, node)}
+    (problem,) = report.damage({"a": {**leader, "ready": True}, "b": worker}, "a")
+    assert (problem.host, problem.cause) == ("b", "Its cache has damaged weights, in 1 of 2 files.")
+    assert not list(report.damage({"a": {**leader, "ready": False}, "b": worker}, "a"))
+
+
+def test_verify_finds_damage_that_leaves_the_size_and_time_of_the_models_file(shard):
+    file = Path(shard["path"])
+    assert not list(proof.file_problems([file]))
+    before = file.stat()
+    file.write_bytes(DAMAGE["a hole"](file.read_bytes()))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    (problem,) = proof.file_problems([file])
+    assert "is damaged" in str(problem)
+
+
+@pytest.mark.parametrize("damage", ["cut", "a hole"])
+def test_a_copy_that_arrives_damaged_never_gets_the_models_name(changes, shard, original, damage):
+    Path(shard["path"]).unlink()
+    with pytest.raises(Problem, match="arrived damaged"):
+        send(changes, shard, DAMAGE[damage](original.read_bytes()))
+    assert not list(layout.MODELS.iterdir())
+
+
+def test_a_copy_without_checksums_is_kept_if_sound_and_asked_for_again_if_not(changes, shard):
+    file = Path(shard["path"])
+    assert model_files.unchecked([shard]) == []
+    shutil.rmtree(layout.CHECKSUMS)
+    assert model_files.unchecked([shard]) == [shard]
+    assert "no checksums" in str(*proof.file_problems([file]))
+    assert model_files.bring(changes, shard, download.Hub(), None)["sha256"] == shard["sha256"]
+    file.write_bytes(DAMAGE["a hole"](file.read_bytes()))
+    assert model_files.bring(changes, shard, download.Hub(), None) is None
+    assert not file.exists()
+
+
+def test_the_users_own_file_is_only_read(changes, original):
+    own = {"path": str(original), "size": original.stat().st_size}
+    before = checksums.stamp(original)
+    checked = model_files.bring(changes, own, download.Hub(), None)
+    assert checked == {"stamp": before, "sha256": file_sha256(original)}
+    with pytest.raises(Problem, match="has changed since"):
+        model_files.bring(changes, {**own, "size": 1}, download.Hub(), None)
+    assert checksums.stamp(original) == before
