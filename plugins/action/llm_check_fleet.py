@@ -3,13 +3,14 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..plugin_utils._action import REQUIRED_TEXT, ControllerAction, Values
+from ..plugin_utils._llm import other_models
 from ..plugin_utils._problems import HostProblem, refuse_any
 
 MOST_HOSTS = 32
 
 
 class ActionModule(ControllerAction):
-    SPEC: ClassVar[Values] = {"settings": REQUIRED_TEXT}
+    SPEC: ClassVar[Values] = {"settings": REQUIRED_TEXT, "observed": {"type": "str"}}
 
     def perform(self, arguments: Values) -> Values:
         settings, hostvars = self.of_each_host(arguments["settings"]), self.variables["hostvars"]
@@ -32,6 +33,9 @@ class ActionModule(ControllerAction):
             )
         if members and leader in settings and not settings[leader]["model"]:
             refuse_any([HostProblem(leader, "llm_model is not set.", "Name a GGUF file in it.")])
+        if arguments["observed"]:
+            seen = {name: result["llm"] for name, result in self.of_each_host(arguments["observed"]).items()}
+            refuse_any(other_models.problems(seen, leader, listed))
         return {
             "leader": leader,
             "members": members,

@@ -9,6 +9,10 @@ description:
 extends_documentation_fragment:
   - meshfleet.compute.common
   - meshfleet.compute.common.settings_of_each_host
+options:
+  observed:
+    description: The variable that holds each host's survey. With it, hosts of another model are refused.
+    type: str
 """
 
 EXAMPLES = r"""

@@ -9,6 +9,11 @@ description:
 extends_documentation_fragment:
   - meshfleet.compute.common
 options:
+  state:
+    description: With V(absent), it only finds which model the host serves.
+    type: str
+    choices: [present, absent]
+    default: present
   accelerator:
     description: What to build for.
     type: str
@@ -36,18 +41,25 @@ llm:
   type: dict
 """
 
-from ..module_utils._host.entry import Spec, observe
+from ..module_utils._host.entry import STATE_OPTION, Spec, Values, observe
+from ..module_utils._host.host import Host
 from ..module_utils._llm import survey
 
 SPEC: Spec = {
+    **STATE_OPTION,
     "accelerator": {"type": "str", "choices": ["auto", "cuda", "rocm", "cpu"], "default": "auto"},
     "binaries": {"type": "str"},
     "environment": {"type": "dict", "default": {}},
 }
 
 
+def look(host: Host, params: Values) -> Values:
+    is_leaving = params.pop("state") == "absent"
+    return {"llm": survey.role(host) if is_leaving else survey.gather(host, **params)}
+
+
 def main() -> None:
-    observe(SPEC, lambda host, params: {"llm": survey.gather(host, **params)})
+    observe(SPEC, look)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
 """What the scenarios with a model share."""
 
+import functools
 import json
 import shlex
 
-from tests.integration.steps import on, saved_report, try_on
+from tests.integration.steps import attempt, on, plain_environment, saved_report, try_on
 from tests.lab import llama, machines
-from tests.lab.layout import MACHINES
+from tests.lab.layout import MACHINES, REPOSITORY
 from tests.lab.shell import run, wait_until
 
 HOSTS = ["head", "server", "laptop"]
 KEY = "/var/lib/meshfleet/llm/api-key"
+TENSORS = "/var/lib/meshfleet/llm/tensors"
 PROMPT = "Here is a short history of the bicycle."
 ASK = """
 import json, sys, urllib.request as web
@@ -77,11 +79,57 @@ def serve_by_hand(name, port, *options):
     return url
 
 
+@functools.cache
+def unsplit_text():
+    give("head", llama.MODEL, "model.gguf")
+    text = text_of(serve_by_hand("whole", 9000))
+    on("head", "sudo systemctl stop whole")
+    assert len(text.split()) > 30
+    return text
+
+
+def cached(host):
+    """The size and time of each file in a worker's cache, by path."""
+    lines = on(host, f"sudo find {TENSORS} -type f -printf '%p %s %T@\\n'").splitlines()
+    return {path: (int(size), time) for path, size, time in map(str.split, lines)}
+
+
+def reload(url):
+    on("head", "sudo systemctl restart meshfleet-llm")
+    wait_for_answer(url)
+
+
+def kill_while_caching(host, size=10 << 20):
+    """Start a first load, in which the kernel ends the worker once it has written that much of a tensor."""
+    on("head", "sudo systemctl stop meshfleet-llm")
+    supervisor = on(host, "systemctl show --value -p MainPID meshfleet-llm")
+    limit = f"sudo -u meshfleet-llm prlimit --pid {supervisor} --fsize"
+    on(host, f"sudo find {TENSORS} -type f -delete; {limit}={size}:")
+    on("head", "sudo systemctl start meshfleet-llm")
+    wait_until(lambda: size in [found for found, _ in cached(host).values()], "a cut file")
+    on(host, f"{limit}=unlimited:")
+
+
+def make_hole(host, path):
+    """Zero a mebibyte and keep the file's size and time, as a power cut or a bad disk may."""
+    zero = f"dd if=/dev/zero of={path} bs=1M seek=8 count=1 conv=notrunc"
+    on(host, f'time=$(sudo stat -c %y {path}) && sudo {zero} && sudo touch -d "$time" {path}')
+
+
 def work_by_hand(host, port):
     address = MACHINES[host].address
     on(host, f"sudo systemd-run --unit=by-hand /home/pat/llama/ggml-rpc-server -H {address} -p {port} -t 1")
     wait_until(lambda: f":{port}" in on(host, "ss -Hltn"), f"the worker on {host}")
     return f"{address}:{port}"
+
+
+def play_second_inventory(folder, playbook, hosts):
+    variables = {"llm_model": str(llama.MODEL), "llm_binaries": "/home/pat/llama"}
+    (folder / "hosts.json").write_text(json.dumps({"llm": {"hosts": hosts, "vars": variables}}))
+    argv = ["ansible-playbook", f"--inventory={folder}/hosts.json", f"playbooks/{playbook}.yml", "--tags=llm"]
+    return attempt(
+        argv, cwd=REPOSITORY, env=plain_environment(ANSIBLE_CONFIG=str(REPOSITORY / "ansible.cfg"))
+    )
 
 
 def status(fleet, **variables):

@@ -85,9 +85,13 @@ class Hub:
 
     def _open(self, url: str, span: str) -> tuple[Any, str | None]:
         request, redirects = urllib.request.Request(url, headers={"Range": f"bytes={span}"}), _NoteChecksum()
+        handlers: list[urllib.request.BaseHandler] = [redirects]
         if self.token:
             request.add_unredirected_header("Authorization", f"Bearer {self.token}")
-        reply = urllib.request.build_opener(redirects).open(request, timeout=self.stall_seconds)
+            if request.type == "http":
+                # Without TLS, a proxy from the environment would read the token.
+                handlers.append(urllib.request.ProxyHandler({}))
+        reply = urllib.request.build_opener(*handlers).open(request, timeout=self.stall_seconds)
         found = re.search(r"\b[0-9a-f]{64}\b", redirects.checksum or reply.headers.get("X-Linked-ETag", ""))
         return reply, found[0] if found else None
 

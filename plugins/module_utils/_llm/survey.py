@@ -18,6 +18,18 @@ from .._tailscale import daemon as tailscaled
 from . import layout, software, toolkit
 
 
+def role(host: Host) -> dict[str, Any]:
+    """Enough to tell which model the host serves, if any."""
+    node = layout.load(layout.NODE)
+    connected = {socket.port for socket in network.tcp_sockets(host, network.ESTABLISHED)}
+    return {
+        "node": node,
+        "active": systemd.Unit(host, layout.UNIT).state().active,
+        "is_led": node.get("watch_port") in connected,
+        "addresses": network.addresses(host),
+    }
+
+
 def gather(
     host: Host, *, accelerator: str, binaries: str | None, environment: Mapping[str, str]
 ) -> dict[str, Any]:
@@ -25,11 +37,11 @@ def gather(
     service_uid = (accounts.ids(layout.USER) or (None,))[0]
     listeners = network.tcp_sockets(host, network.LISTENING)
     found = {
+        **role(host),
         "compute": compute,
         "available_bytes": available_memory(host),
         # Ray's processes already count as used, and its store fills later.
         "ray_store_bytes": (RayLayout(None).stored_node() or {}).get("object_store_bytes", 0),
-        "addresses": network.addresses(host),
         "tailnet_address": tailscale.ipv4 if tailscale.state == "Running" else None,
         "fabric": {
             netdev: port["ipv4"] for netdev, port in roce.load(host, roce.PLAN).get("ports", {}).items()
@@ -37,9 +49,7 @@ def gather(
         "host_firewall": others.active(host),
         "foreign_ports": sorted({socket.port for socket in listeners if socket.uid != service_uid}),
         "builds": software.installed(),
-        "node": layout.load(layout.NODE),
         "kept": layout.load(layout.PLAN),
-        "active": systemd.Unit(host, layout.UNIT).state().active,
     }
     try:
         return {

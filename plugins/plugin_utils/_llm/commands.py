@@ -32,6 +32,7 @@ def worker(member: Member, build: str, stages: list[Values], link: Link, model: 
         "address": link.address,
         "port": port,
         "watch_port": port + 1,
+        "leader": link.leader,
         "leader_address": link.leader_address,
         "weight_bytes": sum(stage["weight_bytes"] for stage in own),
     }

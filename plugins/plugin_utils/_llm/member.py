@@ -24,6 +24,7 @@ class Link:
     address: str
     interface: str
     leader_address: str
+    leader: str
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,11 @@ class Member:
     def link_from(self, leader: Member, *, check_mode: bool) -> Link:
         """The address that the user names, else a fabric's cable between the two, else the tailnet."""
         if self.settings["address"]:
-            return Link(*self._named(), leader._named()[0])
+            return Link(*self._named(), leader._named()[0], leader.name)
         for netdev, own in sorted(self.seen["fabric"].items()):
             for other in map(ipaddress.ip_interface, sorted(leader.seen["fabric"].values())):
                 if other.network == ipaddress.ip_interface(own).network:
-                    return Link(own.partition("/")[0], netdev, str(other.ip))
+                    return Link(own.partition("/")[0], netdev, str(other.ip), leader.name)
         addresses = [
             member.seen["tailnet_address"] or (PENDING if check_mode else "") for member in (self, leader)
         ]
@@ -68,7 +69,7 @@ class Member:
                 f"It shares no tailnet or fabric with {leader.name}, and llama.cpp's RPC has no protection.",
                 "Put both in the group tailnet. On a network that you trust, set llm_address on both.",
             )
-        return Link(addresses[0], INTERFACE, addresses[1])
+        return Link(addresses[0], INTERFACE, addresses[1], leader.name)
 
     def _named(self) -> tuple[str, str]:
         choice = (self.settings["address"] or "").strip()

@@ -14,6 +14,20 @@
   # No running service is touched unless every host is ready for the change.
   any_errors_fatal: true
   block:
+    - name: Survey the hosts
+      meshfleet.compute.llm_survey:
+        state: "{{ __llm.state }}"
+        accelerator: "{{ __llm.accelerator }}"
+        binaries: "{{ __llm.binaries }}"
+        environment: "{{ __llm.environment }}"
+      register: __llm_seen
+
+    - name: Refuse hosts that serve another model
+      meshfleet.compute.llm_check_fleet:
+        settings: __llm
+        observed: __llm_seen
+      run_once: true
+
     - name: Plan, install and measure
       ansible.builtin.import_tasks: prepare.yml
       when: __llm.state == 'present'

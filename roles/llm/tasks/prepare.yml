@@ -1,11 +1,4 @@
 ---
-- name: Survey the hosts
-  meshfleet.compute.llm_survey:
-    accelerator: "{{ __llm.accelerator }}"
-    binaries: "{{ __llm.binaries }}"
-    environment: "{{ __llm.environment }}"
-  register: __llm_seen
-
 - name: Read the model
   meshfleet.compute.llm_model:
     settings: "{{ __llm }}"

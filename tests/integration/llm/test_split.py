@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.integration import model_steps as model
 from tests.integration.model_steps import HOSTS, KEY
 from tests.integration.steps import Fleet, join_by_hand, on, open_ports, saved, saved_report, tailnet_address
@@ -29,11 +31,7 @@ def test_check_mode_shows_a_plan_and_installs_nothing():
 def test_the_split_model_says_what_the_whole_one_does():
     deployed = fleet.play("site", "-vvv", "--diff").succeeded()
     assert on("head", f"cat {KEY}") not in deployed.text
-    model.give("head", llama.MODEL, "model.gguf")
-    whole = model.text_of(model.serve_by_hand("whole", 9000))
-    on("head", "sudo systemctl stop whole")
-    assert len(whole.split()) > 30
-    assert model.text_of(url()) == whole
+    assert model.text_of(url()) == model.unsplit_text()
 
 
 def test_each_host_holds_what_was_planned_and_none_could_hold_it_all():
@@ -87,6 +85,55 @@ def test_a_worker_that_restarts_is_picked_up_without_ansible():
     assert model.text_of(url()) == said
     # Only the head is large enough for llama.cpp to cache.
     assert on("laptop", "sudo find /var/lib/meshfleet/llm/tensors -type f -size +20M")
+
+
+def test_a_worker_killed_while_it_caches_a_tensor_does_not_load_the_part():
+    model.kill_while_caching("laptop")
+    model.wait_for_answer(url())
+    assert model.text_of(url()) == model.unsplit_text()
+    assert "is not a whole tensor" in on("laptop", "sudo journalctl -u meshfleet-llm")
+
+
+def test_a_sound_cache_is_not_sent_again():
+    before = model.cached("laptop")
+    assert before
+    model.reload(url())
+    assert model.cached("laptop") == before
+    assert model.text_of(url()) == model.unsplit_text()
+
+
+def test_verify_finds_a_hole_in_a_cache_and_a_restart_mends_it():
+    model.make_hole("laptop", *model.cached("laptop"))
+    fleet.play("verify").failed("laptop: Its cache has damaged weights", "systemctl restart")
+    on("laptop", "sudo systemctl restart meshfleet-llm")
+    model.wait_for_answer(url())
+    assert model.text_of(url()) == model.unsplit_text()
+
+
+def test_verify_finds_a_hole_in_the_models_file_and_its_remedy_works():
+    file = on("head", "ls /var/lib/meshfleet/llm/models/*")
+    model.make_hole("head", file)
+    model.reload(url())
+    assert model.text_of(url()) != model.unsplit_text()
+    fleet.play("verify").failed(f"head: {file} is damaged", "Delete it, then run site.yml")
+    on("head", f"sudo rm {file}")
+    site().succeeded()
+    assert model.text_of(url()) == model.unsplit_text()
+    fleet.play("verify").succeeded()
+
+
+@pytest.mark.parametrize(
+    ("playbook", "hosts", "phrase"),
+    [
+        ("site", {"outsider": {}, "server": {}}, "server: It serves another model"),
+        ("site", {"outsider": {}, "head": {"llm_state": "absent"}}, "head: It leads another model"),
+        ("teardown", {"head": {}, "server": {}}, "head: It leads a model that also runs on laptop"),
+    ],
+)
+def test_a_second_inventory_cannot_take_or_remove_a_host_of_the_model(tmp_path, playbook, hosts, phrase):
+    before = model.service_pids()
+    assert not model.play_second_inventory(tmp_path, playbook, hosts).failed(phrase).changed
+    assert model.service_pids() == before
 
 
 def test_teardown_leaves_nothing_of_ours_and_the_users_files():

@@ -11,7 +11,13 @@ import numpy as np
 import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm import blank_model, download, model_files
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
+    blank_model,
+    download,
+    layout,
+    model_files,
+)
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.endpoint import Endpoint
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source
 from tests.lab.hub import Hub
 
@@ -127,6 +133,24 @@ def test_without_a_checksum_a_download_from_before_the_boot_is_not_resumed(tmp_p
     os.utime(download.partial(copy), (0, 0))
     download.Hub().fetch(f"{hub.url}/storage/m.gguf", copy, size=len(content), checksum=None)
     assert copy.read_bytes() == content
+
+
+def test_no_proxy_from_the_environment_gets_the_hubs_token_or_the_models_key(tmp_path, hub, monkeypatch):
+    write(tmp_path / "m.gguf")
+    (key := tmp_path / "api-key").write_text("the-key\n")
+    monkeypatch.setattr(layout, "API_KEY", key)
+    with Hub(("127.0.0.1", 0), tmp_path, token="secret", cut_after=400_000) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+        for name in ("http_proxy", "all_proxy", "no_proxy"):
+            for spelling in (name, name.upper()):
+                monkeypatch.setenv(spelling, "" if name == "no_proxy" else proxy.url)
+        Endpoint(hub.url).is_ready()
+        download.Hub("secret").head(f"{hub.url}/a/b/resolve/main/m.gguf", 4)
+        download.Hub().head(f"{hub.url}/storage/m.gguf", 4)
+        proxy.shutdown()
+    assert {token for _, token in hub.requests} == {"Bearer the-key", "Bearer secret", None}
+    # A download without a secret still uses it.
+    assert proxy.requests == [(f"{hub.url}/storage/m.gguf", None)]
 
 
 def test_a_stalled_download_gives_up_and_keeps_what_it_has(tmp_path):

@@ -1,0 +1,1 @@
+../../llm/inventory/hosts.yml

@@ -1,0 +1,55 @@
+"""A model that the last release set up, and whose weights it damaged."""
+
+from tests.integration import model_steps as model
+from tests.integration.steps import Fleet, attempt, on, plain_environment, tailnet_address
+from tests.lab.layout import REPOSITORY, STATE
+from tests.lab.shell import run
+
+fleet = Fleet("llm_upgrade")
+RELEASE = "782dcaa"
+
+
+def url():
+    return f"http://{tailnet_address('head')}:8080"
+
+
+def play_release(playbook):
+    collections = STATE / "release"
+    folder = collections / "ansible_collections/meshfleet/compute"
+    folder.mkdir(parents=True)
+    run("git", "-c", "safe.directory=*", "archive", f"--output={collections}.tar", RELEASE, cwd=REPOSITORY)
+    run("tar", "--extract", f"--file={collections}.tar", f"--directory={folder}")
+    inventory = REPOSITORY / "extensions/molecule/llm_upgrade/inventory"
+    return attempt(
+        ["ansible-playbook", f"--inventory={inventory}", f"playbooks/{playbook}.yml"],
+        cwd=folder,
+        env=plain_environment(ANSIBLE_COLLECTIONS_PATH=str(collections)),
+    )
+
+
+def test_the_release_serves_a_cut_tensor_and_verify_fails():
+    model.give_binaries()
+    play_release("site").succeeded()
+    assert model.text_of(url()) == model.unsplit_text()
+    model.kill_while_caching("laptop")
+    model.wait_for_answer(url())
+    assert model.text_of(url()) != model.unsplit_text()
+    fleet.play("verify").failed("the weights may be damaged", "Run site.yml")
+
+
+def test_a_second_inventory_cannot_take_its_worker(tmp_path):
+    before = model.service_pids()
+    refused = model.play_second_inventory(tmp_path, "site", {"outsider": {}, "server": {}})
+    assert not refused.failed("server: It serves another model").changed
+    assert model.service_pids() == before
+
+
+def test_one_run_repairs_the_cache_and_the_models_file():
+    model.make_hole("head", on("head", "ls /var/lib/meshfleet/llm/models/*"))
+    before = model.service_pids()
+    assert fleet.play("site", "--tags=llm", "--check").succeeded().changed == set(model.HOSTS)
+    assert model.service_pids() == before
+    fleet.play("site", "--tags=llm").succeeded()
+    assert model.text_of(url()) == model.unsplit_text()
+    fleet.play("verify").succeeded()
+    assert not fleet.play("site", "--tags=llm").succeeded().changed
