@@ -31,7 +31,7 @@ class ActionModule(BatchAction):
         archives: dict[str, str] = {}
         while "lacking" in (result := self.module("batch_folders", requests=requests, archives=archives)):
             for one in (one for one in made.jobs if one.request.job.directory in result["lacking"]):
-                archives[one.request.job.directory] = self._send(one.files, f"inputs-{len(archives)}.zip")
+                archives[one.request.job.directory] = self._send(one.files, f"inputs-{len(archives)}.tar")
         return summary(made, result["jobs"], self.host)
 
     def _send(self, files: dict[str, Path], name: str) -> str:

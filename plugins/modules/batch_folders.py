@@ -13,7 +13,7 @@ options:
     type: str
     required: true
   archives:
-    description: For a job's directory, the path of a zip file with its input files.
+    description: For a job's directory, the path of a tar file with its input files.
     type: dict
     default: {}
 """

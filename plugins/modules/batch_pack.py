@@ -2,7 +2,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: batch_pack
-short_description: Pack a run folder's finished points into a zip file
+short_description: Pack a run folder's finished points into a tar file
 description:
   - M(meshfleet.compute.batch_collect) calls it. It writes only the archive.
 extends_documentation_fragment:
@@ -26,12 +26,26 @@ EXAMPLES = r"""
 - name: Pack the results
   meshfleet.compute.batch_pack:
     directory: /scratch/runs/fit
-    archive: /scratch/fit.zip
+    archive: /scratch/fit.tar
 """
 
 RETURN = r"""
 stamps:
   description: A stamp for each point in the archive.
+  returned: always
+  type: dict
+stale:
+  description: The fetched points that have been made again, or are no longer done.
+  returned: always
+  type: list
+  elements: str
+gone:
+  description: The fetched points that are neither in the sweep nor in the run folder.
+  returned: always
+  type: list
+  elements: str
+failed_points:
+  description: For each finished point that could not be packed, the cause.
   returned: always
   type: dict
 more:

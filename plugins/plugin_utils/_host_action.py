@@ -14,7 +14,8 @@ class ModuleFailed(Refusal):
 
     def __init__(self, host: str, result: Values) -> None:
         super().__init__([])
-        self.args = (f"{host}: {result.get('msg')} {result.get('module_stderr', '')}".strip(),)
+        cause = result.get("msg") or result.get("exception") or "A module failed without a word."
+        self.args = (f"{host}: {cause} {result.get('module_stderr', '')}".strip(),)
 
 
 class HostAction(ControllerAction):

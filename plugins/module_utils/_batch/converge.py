@@ -3,43 +3,57 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._host.changes import Changes
 from .._host.problem import Problem
-from . import inputs, staging, status, submit, top_files
+from . import adoption, relocation, staging, status, submit, top_files
 from .folder import RunFolder
+from .inputs import InputSet
 from .job import Request
 from .submissions import Queue
 from .survey import Plan, survey
+from .tracking import Readings
 
 
 class Staging:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, readings: Readings) -> None:
         self.folder = RunFolder(Path(request.job.directory))
-        self._inputs = inputs.survey(self.folder, request)
-        self.job = replace(request.job, inputs=self._inputs.name, input_names=self._inputs.top_names)
-        self.request = replace(request, job=self.job)
-        self.plan = survey(self.folder, self.request, self._inputs)
-        self._top = top_files.wanted(self.folder, self.request, self._inputs)
+        self._inputs = InputSet(self.folder, request, readings)
+        self.job, self.request = self._inputs.job, self._inputs.request
+        self.plan = survey(self.folder, self._inputs)
+        self._top = top_files.wanted(self.folder, self._inputs)
+        self._is_stored = self._inputs.store.is_whole()
 
     @property
     def lacks_inputs(self) -> bool:
-        return bool(self.request.sent) and not self._inputs.is_stored(self.folder)
+        return bool(self.request.sent) and not self._is_stored
 
     def apply(self, changes: Changes, archive: str | None) -> None:
-        summary = _summary(self.plan, top_files.outdated(self.folder, self._top))
-        if not summary or not changes.note(self.folder.path, "", summary):
-            return
-        staging.claim(self.folder)
-        with self.folder.exclusively():
-            # Another run may have been here since the first look.
-            self.plan = survey(self.folder, self.request, self._inputs)
-            self._inputs.store(self.folder, self.request, archive)
-            staging.write_points(self.folder, self.job, self.plan)
-            top_files.write(self.folder, self._top)
+        folder, inputs = self.folder, self._inputs
+        outdated = [*top_files.outdated(folder, self._top), *[folder.inputs] * (not self._is_stored)]
+        summary = _summary(self.plan, outdated)
+        if summary and changes.note(folder.path, "", summary):
+            staging.claim(folder)
+            with folder.exclusively():
+                self._write(archive)
+        elif not changes.check_mode and not inputs.is_remembered:
+            with folder.exclusively():
+                inputs.remember()
+
+    def _write(self, archive: str | None) -> None:
+        folder, inputs = self.folder, self._inputs
+        # Another run may have been here since the first look.
+        self.plan = survey(folder, inputs)
+        if self.plan.adopts:
+            adoption.keep_top_files(folder)
+        relocation.settle(folder)
+        if not self._is_stored and not inputs.store.is_whole():
+            inputs.fill_store(archive)
+        staging.write_points(folder, inputs, self.plan)
+        inputs.remember()
+        top_files.write(folder, self._top)
 
 
 def converge(changes: Changes, requests: list[Request], archives: dict[str, str]) -> dict[str, Any]:
@@ -67,10 +81,10 @@ def converge(changes: Changes, requests: list[Request], archives: dict[str, str]
 
 
 def _survey_all(requests: list[Request]) -> list[Staging]:
-    stagings, problems = [], []
+    stagings, problems, readings = [], [], Readings()
     for request in requests:
         try:
-            stagings.append(Staging(request))
+            stagings.append(Staging(request, readings))
         except Problem as problem:
             problems.append(problem)
     if problems:

@@ -25,6 +25,8 @@ from .points import ONLY_POINT
 from .submissions import Submission
 
 BY_HAND = "by-hand"
+# Each has a few files open, and the usual limit is 1,024.
+MANY_SLOTS = 150
 
 
 def main() -> None:
@@ -65,7 +67,8 @@ def _run_one(folder: RunFolder, job: Job, token: str, name: str, *, retry_failed
         return 0
     if sys.stdout.isatty():
         print(f"The output goes to {point.path / LOG}", flush=True)
-    pool.Pool(folder, job, token, retry_failed=retry_failed).run([name], [{}])
+    folder.submissions.mkdir(exist_ok=True)
+    pool.Pool(folder, job, token, retry_failed=retry_failed).run([name], [pool.Slot()])
     return 0 if point.state() in (DONE, RUNNING) else point.exit_code() or 1
 
 
@@ -80,19 +83,21 @@ def _serve(submission: Submission, verb: str, arguments: list[str]) -> None:
 
     try:
         if verb == "pool":
-            with pool.turn(job, cancelled):
+            with pool.turn(submission.folder, job, cancelled) as shared_locks:
                 workers = pool.Pool(
                     submission.folder, job, submission.token, retry_failed=submission.retry_failed
                 )
-                names = submission.points()
-                workers.run(names, pool.slots(job, Host())[: len(names)], cancelled)
+                slots = pool.slots(job, Host())
+                if len(slots) > MANY_SLOTS:
+                    _allow_a_lock_for_every_slot()
+                workers.run(submission.points(), slots, cancelled, shared_locks)
         elif verb == "feed":
             slurm.Arrays(submission, int(arguments[0])).feed()
         elif verb == "recall":
             ray_driver.Driver(submission).recall()
         else:
             _allow_a_lock_for_every_slot()
-            ray_driver.Driver(submission).drive()
+            ray_driver.drive(submission)
     except Problem as problem:
         submission.fail(problem)
         raise

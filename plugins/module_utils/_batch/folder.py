@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,10 +15,10 @@ from .._host.problem import Problem
 from .job import SINGLE, START_TIMES, Job
 from .locks import Lock, Locks
 from .point_folder import PointFolder
-from .recipe import PARAMETERS
 
-VERSION = 1
-OWN = ".meshfleet"
+# Of the files in OWN. Version 1 lacks keys, which have defaults.
+VERSION = 2
+OWN, FETCH_RECORD = ".meshfleet", ".meshfleet-fetched.json"
 MANIFEST, SUBMIT_SCRIPT, TASK_FILE = "manifest.json", "submit.sh", "TaskFile"
 
 
@@ -50,6 +51,16 @@ class RunFolder:
     @property
     def inputs(self) -> Path:
         return self.own / "inputs"
+
+    @property
+    def submissions(self) -> Path:
+        """It is there once anything may have run."""
+        return self.own / "submissions"
+
+    @property
+    def id_file(self) -> Path:
+        """Holds the folder's name on Ray's nodes."""
+        return self.own / "id"
 
     @property
     def adopted(self) -> Path:
@@ -89,18 +100,13 @@ class RunFolder:
         return PointFolder(self.path if job.layout == SINGLE else self.points(job) / name, name, self.locks)
 
 
-def staged_names(job: Job) -> set[str]:
-    """What staging puts in a point's folder."""
-    return {PARAMETERS, *job.generated, *job.input_names, *job.links, *top_names(job)}
-
-
 def top_names(job: Job) -> set[str]:
     """What a point shares its folder with, if that is the run folder."""
     return {OWN, MANIFEST, SUBMIT_SCRIPT} if job.layout == SINGLE else set()
 
 
 def load(path: Path) -> dict[str, Any]:
-    return stored.load(path, version=VERSION)
+    return stored.load(path, version=VERSION, oldest=1)
 
 
 def save(path: Path, document: dict[str, Any]) -> None:
@@ -109,6 +115,11 @@ def save(path: Path, document: dict[str, Any]) -> None:
 
 def dump(document: dict[str, Any]) -> str:
     return stored.dump(document, version=VERSION)
+
+
+def dump_compactly(document: dict[str, Any]) -> bytes:
+    """For a million entries, which take several times as long to indent."""
+    return json.dumps({"version": VERSION, **document}).encode()
 
 
 def replace(path: Path, content: bytes, mode: int = 0o666) -> None:

@@ -1,132 +1,77 @@
-"""A job's input files. Each set is stored once and never changed, so a point keeps the files it ran with."""
+"""A job's inputs as they are now: its files, what it links to, and the files that it names."""
 
 from __future__ import annotations
 
-import functools
-import os
-import shutil
-import zipfile
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Any
+from dataclasses import replace
 
-from .._host.digests import digest, file_sha256
-from .._host.problem import Problem
-from . import folder as files
-from .folder import RunFolder
-from .job import Request
+from .._host.digests import digest
+from . import disk, listing, placing
+from .folder import OWN, RunFolder
+from .job import SINGLE, Request
+from .listing import Listing
+from .named_files import NamedFiles
+from .points import expand
+from .recipe import Recipe
+from .store import Store
+from .tracking import Readings, Tracker
 
-MOST_BYTES, MOST_FILES = 1 << 30, 20_000
-SKIPPED = ("__pycache__", ".git")
+LINK = "the link "
 
 
-@dataclass(frozen=True)
 class InputSet:
-    # What `describe` says of each name.
-    entries: dict[str, dict[str, Any]]
-    # Links' targets, and the checksums of data that stays where it is.
-    in_place: dict[str, str]
-    # Those checksums by path, with the size and time for which they hold.
-    cache: dict[str, list[Any]]
+    def __init__(self, folder: RunFolder, request: Request, readings: Readings) -> None:
+        job = request.job
+        # Nothing under these is an input, by whatever path it is reached.
+        never = [str(folder.path), *filter(None, [request.fetch_to]), *(job.links[n] for n in job.untracked)]
+        # These are inputs only where a link leads straight into them.
+        left_out = [*never, request.reports, *_other_sizes(folder, request)]
 
-    @functools.cached_property
-    def name(self) -> str:
-        return digest([sorted((name, sorted(e.items())) for name, e in self.entries.items()), self.checksums])
+        originals = {key: one.path for key, one in placing.configs(request).items() if one.replaces}
+        self.listings = {
+            **{name: Listing(**values) for name, values in request.sent.items()},
+            **{
+                name: listing.describe(name, path, originals, left_out)
+                for name, path in request.copied.items()
+            },
+        }
+        self.listing = Listing.of(self.listings.values())
+        self.tracker = Tracker(folder, listing.identities(left_out), readings)
+        targets = sorted(path for path in {*job.links.values(), *job.needs} if not disk.is_under(path, never))
+        # By a name among the files, by a link's name, or by a path on this host.
+        self.checksums = {
+            **{name: one.checksum(name) for name, one in sorted(self.listings.items())},
+            **{LINK + name: target for name, target in sorted(job.links.items())},
+            **{path: self.tracker.checksum(path) for path in targets},
+        }
 
-    @functools.cached_property
-    def checksums(self) -> dict[str, str]:
-        stored = {name: entry["sha256"] for name, entry in self.entries.items()}
-        return dict(sorted({**stored, **self.in_place}.items()))
+        shared = sorted(entry for entry in self.listing.modes.items() if entry[0] not in self.listing.configs)
+        self.job = replace(
+            job,
+            inputs=digest([shared, self.checksums]),
+            input_names=sorted({path.partition("/")[0] for path, _ in shared}),
+            places=placing.places(request, self.listing),
+        )
+        self.request = replace(request, job=self.job)
+        self.store = Store(folder.inputs / self.job.inputs)
+        self.named = NamedFiles(folder, self.job, self.tracker, never)
+        if request.configs:
+            example = Recipe(self.job, next(expand(job)))
+            placing.check_copies_are_read(self.request, self.listing, self.named.paths.of(example))
+
+    def fill_store(self, archive: str | None) -> None:
+        facts = {"checksums": self.checksums, "untracked": self.job.untracked}
+        self.store.fill(self.listing, archive, self.request.copied, **facts)
 
     @property
-    def top_names(self) -> list[str]:
-        return sorted({PurePosixPath(name).parts[0] for name in self.entries})
+    def is_remembered(self) -> bool:
+        return self.tracker.is_saved and self.named.is_saved
 
-    def changed_since(self, folder: RunFolder, earlier: str) -> list[str]:
-        """An input that only one of the sets has is no change: a point cannot have used both ways."""
-        before = files.load(folder.inputs / f"{earlier}.json").get("checksums", {})
-        return [name for name, checksum in self.checksums.items() if before.get(name, checksum) != checksum]
-
-    def is_stored(self, folder: RunFolder) -> bool:
-        return (folder.inputs / self.name).is_dir()
-
-    def store(self, folder: RunFolder, request: Request, archive: str | None) -> None:
-        if self.cache != _cached(folder):
-            files.save(folder.own / "checksums.json", {"files": self.cache})
-        if self.is_stored(folder):
-            return
-        scratch = folder.inputs / "new"
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(parents=True)
-        if request.sent and archive:
-            with zipfile.ZipFile(archive) as sent:
-                sent.extractall(scratch)
-        for name, path in request.copied.items():
-            for relative, file in walk(Path(path)):
-                (scratch / name / relative).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, scratch / name / relative)
-        for name, entry in self.entries.items():
-            if describe(scratch / name)["sha256"] != entry["sha256"]:
-                raise Problem(f"The input {name} changed while it was being copied.", "Run this again.")
-            # Every point links to these, so none may write to them.
-            for relative, file in walk(scratch / name):
-                file.chmod(0o555 if relative in entry["executable"] else 0o444)
-        files.save(folder.inputs / f"{self.name}.json", {"checksums": self.checksums})
-        scratch.rename(folder.inputs / self.name)
+    def remember(self) -> None:
+        self.named.save()
+        self.tracker.save()
 
 
-def survey(folder: RunFolder, request: Request) -> InputSet:
-    job, known, cache = request.job, _cached(folder), dict[str, list[Any]]()
-    for path in map(Path, {*job.links.values(), *job.needs}):
-        if path.is_file():
-            status = path.stat()
-            stamp, earlier = [status.st_size, status.st_mtime_ns], known.get(str(path), [])
-            cache[str(path)] = earlier if earlier[:2] == stamp else [*stamp, file_sha256(path)]
-    return InputSet(
-        {**request.sent, **{name: describe(Path(path)) for name, path in request.copied.items()}},
-        {
-            **{f"the link {name}": target for name, target in job.links.items()},
-            **{path: entry[2] for path, entry in cache.items()},
-        },
-        cache,
-    )
-
-
-def describe(path: Path) -> dict[str, Any]:
-    """The checksum of a file or of a whole folder, and which of its files can be run."""
-    found = walk(path)
-    checksums = [(relative, file_sha256(file)) for relative, file in found]
-    return {
-        "sha256": digest(checksums) if path.is_dir() else checksums[0][1],
-        "executable": [relative for relative, file in found if file.stat().st_mode & 0o100],
-    }
-
-
-def walk(path: Path) -> list[tuple[str, Path]]:
-    """The files at or below a path, each with its relative name."""
-    found, size = [], 0
-    for file in _files(path):
-        found.append((file.relative_to(path).as_posix(), file))
-        size += file.stat().st_size
-        if size > MOST_BYTES or len(found) > MOST_FILES:
-            raise Problem(
-                f"The input {path} has more than {MOST_BYTES >> 30} GiB or {MOST_FILES:,} files.",
-                "Put it on the host, and name it under `links`.",
-            )
-    if not found:
-        raise Problem(f"The input {path} is missing, or has no files.", "Correct its path under `files`.")
-    return sorted(found)
-
-
-def _files(path: Path) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    for parent, folders, names in os.walk(path, followlinks=True):
-        # A run folder inside an input would change that input with every result.
-        folders[:] = [n for n in folders if n not in SKIPPED and not Path(parent, n, files.OWN).exists()]
-        yield from (file for name in names if (file := Path(parent, name)).is_file())
-
-
-def _cached(folder: RunFolder) -> dict[str, list[Any]]:
-    return dict(files.load(folder.own / "checksums.json").get("files", {}))
+def _other_sizes(folder: RunFolder, request: Request) -> list[str]:
+    """A sized job's folders lie side by side, and are all its own."""
+    is_needed = request.job.layout == SINGLE and request.job.links
+    return [str(own.parent) for own in folder.path.parent.glob(f"*/{OWN}")] if is_needed else []

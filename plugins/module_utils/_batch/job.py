@@ -27,9 +27,13 @@ class Job:
     setup: list[str] = field(default_factory=list)
     # Files that each point gets its own copy of, by name. See recipe.py.
     generated: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Where in a point's folder each of them stands, if not just under that name. Set on the host.
+    places: dict[str, list[str]] = field(default_factory=dict)
     # Files at the top of the run folder, by name.
     extras: dict[str, str] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)
+    # The names of the links whose content is not an input.
+    untracked: list[str] = field(default_factory=list)
     # What must exist before submission, besides the command: paths on the host, and programs.
     needs: list[str] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)
@@ -65,9 +69,14 @@ class Request:
     retry_failed: bool = False
     on_change: str = "refuse"
     adopt: bool = False
-    # Input files by name: checksums of those that the controller sends, and paths of those on the host.
+    # Input files by name: listings of those that the controller sends, and paths of those on the host.
     sent: dict[str, dict[str, Any]] = field(default_factory=dict)
     copied: dict[str, str] = field(default_factory=dict)
+    # The generated files that are copies of the user's configs, by the same keys. See placing.py.
+    configs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The controller's folders for this job's results and for reports, if the controller is this host.
+    fetch_to: str = ""
+    reports: str = ""
     # The fields of the job that were read otherwise when fingerprints were of version 1, as they were then.
     as_version_1: dict[str, Any] = field(default_factory=dict)
     # For the manifest.

@@ -11,8 +11,10 @@ import errno
 import fcntl
 import hashlib
 import os
+import socket
 import struct
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,10 +41,12 @@ class Lock:
 class Locks:
     file: Path
 
-    def take(self, name: str, *, wait: bool = False) -> Lock | None:
+    def take(self, *names: str, wait: bool = False) -> Lock | None:
+        """All of them or none."""
         descriptor = os.open(self.file, os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW if wait else fcntl.F_OFD_SETLK, _byte(name))
+            for name in names:
+                fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW if wait else fcntl.F_OFD_SETLK, _byte(name))
         except OSError as error:
             os.close(descriptor)
             if error.errno in (errno.EAGAIN, errno.EACCES):
@@ -69,6 +73,23 @@ class Locks:
         except FileNotFoundError:
             return False
         return bool(FLOCK.unpack(answer)[0] != fcntl.F_UNLCK)
+
+
+def wait_on_host(names: Sequence[str], give_up: Callable[[], bool] = bool) -> socket.socket | None:
+    """Any one of these locks, which hold for all users of this host. `give_up` is asked while none is free.
+
+    Such a lock needs no file, and is free once its last holder has closed it.
+    """
+    mutex = socket.socket(socket.AF_UNIX)
+    while True:
+        for name in names:
+            with contextlib.suppress(OSError):
+                mutex.bind(f"\0meshfleet-{name}")
+                return mutex
+        if give_up():
+            mutex.close()
+            return None
+        time.sleep(0.2)
 
 
 def _byte(name: str) -> bytes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import os
 import signal
@@ -13,12 +12,13 @@ from typing import Any
 
 from .._host.host import read_text
 from .._host.problem import Problem
+from . import disk
 from .locks import Locks
 
 PREFIX = ".meshfleet"
 RECORD, STARTED, EXIT = f"{PREFIX}-point.json", f"{PREFIX}-started", f"{PREFIX}-exit-"
 ATTEMPT, LOG = ".attempt-", "run.log"
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 WAITING, RUNNING, INTERRUPTED, FAILED, DONE = "waiting", "running", "interrupted", "failed", "done"
 # A command that was killed has not failed: the next submission runs it again.
 KILLED = {128 + number for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
@@ -29,6 +29,7 @@ class Start:
     submission: str = ""
     # Empty while a Ray task waits for a node.
     host: str = ""
+    # Led by the process that waits for the command, and that ends it on a signal.
     process_group: str = ""
 
 
@@ -68,7 +69,7 @@ class PointFolder:
             record = dict(json.loads((self.path / RECORD).read_bytes()))
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
-        if record["version"] != RECORD_VERSION:
+        if record["version"] > RECORD_VERSION:
             raise Problem(
                 f"{self.path} has format version {record['version']}.", "Upgrade meshfleet.compute."
             )
@@ -77,57 +78,35 @@ class PointFolder:
     def start(self) -> Start:
         return Start(*read_text(self.path / STARTED).split("\n")[:3])
 
-    def mark_started(self, submission: str, host: str = "") -> None:
-        (self.path / STARTED).write_text(f"{submission}\n{host}\n", encoding="utf-8")
+    def mark_started(self, submission: str, host: str = "", process_group: int | str = "") -> None:
+        (self.path / STARTED).write_text(f"{submission}\n{host}\n{process_group}\n", encoding="utf-8")
+
+    def contents(self) -> list[str]:
+        """The entries that are neither our records nor earlier attempts."""
+        return [name for name in self.entries() if not name.startswith((PREFIX, ATTEMPT))]
 
     def mark_ended(self, code: int) -> None:
         """Only once the output is on the disk: after a power cut, the marker must not stand alone."""
-        for path in self.path.rglob("*"):
-            if path.is_file() and not path.is_symlink():
-                _flush(path)
+        disk.flush(self.path / name for name in self.contents())
         (self.path / f"{EXIT}{code}").touch()
-        _flush(self.path)
+        disk.flush_entry(self.path)
 
-    def set_aside(self, keep: Collection[str]) -> None:
-        """Move what a run left into a folder of its own, and make the point wait again."""
-        self.move_output_aside(keep)
-        (self.path / STARTED).unlink(missing_ok=True)
+    def unmark_ended(self) -> None:
+        for name in self.entries():
+            if name.startswith(EXIT):
+                (self.path / name).unlink()
 
-    def move_output_aside(self, keep: Collection[str]) -> None:
-        entries = self.entries()
-        ended = [name for name in entries if name.startswith(EXIT)]
-        left = [name for name in entries if name not in keep and not name.startswith((PREFIX, ATTEMPT))]
-        if left:
-            aside = self.new_attempt()
-            # The exit marker goes first, so that a result that is half moved is not done.
-            for name in (*ended, *left):
-                (self.path / name).rename(aside / name)
-        for name in ended:
-            (self.path / name).unlink(missing_ok=True)
+    def move_aside(self, paths: Collection[str]) -> None:
+        aside = self.new_attempt() if paths else self.path
+        for path in paths:
+            (aside / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / path).rename(aside / path)
 
     def new_attempt(self) -> Path:
-        taken = set(self.entries())
-        path = self.path / next(name for n in itertools.count(1) if (name := f"{ATTEMPT}{n}") not in taken)
+        path = disk.unused(self.path, ATTEMPT)
         path.mkdir()
         return path
 
 
-def last_lines(log: Path, count: int = 5) -> list[str]:
-    try:
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - 2000))
-            return file.read(2000).decode(errors="replace").strip().splitlines()[-count:]
-    except OSError:
-        return []
-
-
 def _exit_code(entries: list[str]) -> int | None:
     return next((int(name[len(EXIT) :]) for name in entries if name.startswith(EXIT)), None)
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -3,31 +3,41 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import signal
 import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 
 from .._compute import facts
 from .._host.digests import digest
 from .._host.host import Host, wait_for
 from .._host.problem import Problem
-from . import shell
-from .folder import RunFolder, staged_names
+from . import runner, stopping
+from .folder import RunFolder
 from .job import SINGLE, Job
-from .locks import Lock
-from .point_folder import EXIT, WAITING, PointFolder
+from .locks import Lock, wait_on_host
+from .point_folder import INTERRUPTED, WAITING, PointFolder
 from .points import Point
 from .recipe import Recipe
 from .submissions import is_due
+from .workspace import Workspace
 
 GPU_VARIABLES = {"nvidia": "CUDA_VISIBLE_DEVICES", "amd": "HIP_VISIBLE_DEVICES"}
-# The variables that tell a slot's points which GPUs are theirs.
-Slot = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Slot:
+    # Its points share these locks, so one that outlives its driver keeps its place and its GPUs.
+    locks: list[str] = field(default_factory=list)
+    # They tell its points which GPUs are theirs.
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 def slots(job: Job, host: Host) -> list[Slot]:
@@ -47,26 +57,34 @@ def slots(job: Job, host: Host) -> list[Slot]:
                 f"and this host has {offered[name]}.",
                 "Ask for less under `resources`, or use another scheduler.",
             )
-    shares = (gpus[index * job.gpus :][: job.gpus] for index in range(min(room.values())))
-    return [{variable: ",".join(share)} if share else {} for share in shares]
+    shares, here = (
+        (gpus[index * job.gpus :][: job.gpus] for index in range(min(room.values()))),
+        socket.gethostname(),
+    )
+    return [
+        Slot(
+            [f"slot {index} of {here}", *(f"GPU {gpu} of {here}" for gpu in share)],
+            {variable: ",".join(share)} if share else {},
+        )
+        for index, share in enumerate(shares)
+    ]
 
 
 @contextlib.contextmanager
-def turn(job: Job, cancelled: Callable[[], bool]) -> Iterator[None]:
-    """A job's submissions take turns, so that its bound holds. So do all sized jobs: each fills the host."""
-    name = f"\0meshfleet-batch-{os.getuid()}-{digest('' if job.layout == SINGLE else job.directory)}"
-    with socket.socket(socket.AF_UNIX) as mutex:
-        while not cancelled():
-            try:
-                mutex.bind(name)
-                break
-            except OSError:
-                time.sleep(0.2)
-        yield
+def turn(folder: RunFolder, job: Job, cancelled: Callable[[], bool]) -> Iterator[list[int]]:
+    """A job's submissions take turns, so that its bound holds. So do all sized jobs: each fills the host.
+
+    It gives the locks that the points must share.
+    """
+    whose = digest("" if job.layout == SINGLE else str(folder.path.resolve()))
+    mutex = wait_on_host([f"batch-{os.getuid()}-{whose}"], cancelled)
+    with mutex or contextlib.nullcontext():
+        yield [mutex.fileno()] if mutex and job.layout == SINGLE else []
 
 
-def claim(job: Job, point: PointFolder, token: str, *, retry_failed: bool) -> tuple[Recipe, Lock] | None:
+def claim(work: Workspace, token: str, *, retry_failed: bool) -> tuple[Recipe, Lock] | None:
     """Lock a point and clear its folder, unless somebody else runs it or has."""
+    point, job = work.point, work.job
     lock = point.locks.take(point.name)
     if not lock:
         # Staging holds the lock of a waiting point for a moment.
@@ -76,16 +94,27 @@ def claim(job: Job, point: PointFolder, token: str, *, retry_failed: bool) -> tu
     state, record = point.state(locked_by_us=True), point.record()
     if is_due(state, point, token, retry_failed=retry_failed):
         recipe = Recipe(job, Point(point.name, record["values"])) if record else None
-        if recipe and _is_staged_for(recipe, record):
-            if job.keep_partial:
-                for marker in point.path.glob(f"{EXIT}*"):
-                    marker.unlink()
-            elif state != WAITING:
-                point.set_aside(keep=staged_names(job))
-            return recipe, lock
-        print(f"{point.path} is not staged for this submission. Run batch.yml.", file=sys.stderr, flush=True)
+        try:
+            if recipe and _is_staged_for(recipe, record):
+                _clear(work, recipe, state)
+                return recipe, lock
+            cause = "is not staged for this submission. Run batch.yml."
+        except OSError as error:
+            cause = f"could not be cleared for a new attempt: {error}."
+        print(point.path, cause, file=sys.stderr, flush=True)
     lock.release()
     return None
+
+
+def _clear(work: Workspace, recipe: Recipe, state: str) -> None:
+    generated = recipe.files
+    if state == INTERRUPTED:
+        stopping.end_strays([work.point])
+    if work.job.keep_partial:
+        work.point.unmark_ended()
+        work.fill_in(generated)
+    elif state != WAITING or not work.is_as_staged(generated):
+        work.start_afresh(generated)
 
 
 def _is_staged_for(recipe: Recipe, record: dict[str, object]) -> bool:
@@ -99,29 +128,71 @@ def _is_staged_for(recipe: Recipe, record: dict[str, object]) -> bool:
 class Pool:
     def __init__(self, folder: RunFolder, job: Job, token: str, *, retry_failed: bool) -> None:
         self._folder, self._job, self._token, self._retry_failed = folder, job, token, retry_failed
-        self._stopping = threading.Event()
+        self._stopping, self._umask = threading.Event(), runner.umask()
         self._running: dict[str, PointFolder] = {}
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self._stopping.set())
 
-    def run(self, names: Iterable[str], places: list[Slot], cancelled: Callable[[], bool] = bool) -> None:
-        remaining = iter(names)
-        with ThreadPoolExecutor(len(places)) as threads:
-            workers = [threads.submit(self._work, remaining, slot, cancelled) for slot in places]
+    def run(
+        self,
+        names: Iterable[str],
+        places: list[Slot],
+        cancelled: Callable[[], bool] = bool,
+        shared_locks: Sequence[int] = (),
+    ) -> None:
+        remaining = deque(names)
+        count = min(len(places), len(remaining))
+        with ThreadPoolExecutor(count) as threads:
+            workers = [
+                threads.submit(self._work, remaining, places, first, cancelled, shared_locks)
+                for first in range(count)
+            ]
             while wait(workers, timeout=0.2).not_done:
                 if self._stopping.is_set() or cancelled():
-                    shell.stop(list(self._running.values()))
+                    stopping.interrupt(list(self._running.values()))
         for worker in workers:
             worker.result()
 
-    def _work(self, remaining: Iterator[str], slot: Slot, cancelled: Callable[[], bool]) -> None:
-        for name in remaining:
-            if self._stopping.is_set() or cancelled():
+    def _work(
+        self,
+        remaining: deque[str],
+        places: list[Slot],
+        first: int,
+        cancelled: Callable[[], bool],
+        shared_locks: Sequence[int],
+    ) -> None:
+        def is_over() -> bool:
+            return not remaining or self._stopping.is_set() or cancelled()
+
+        for index in itertools.count(first):
+            slot = places[index % len(places)]
+            if place := self._folder.locks.take(*slot.locks):
+                break
+            if is_over():
                 return
-            point = self._folder.point(self._job, name)
-            if claimed := claim(self._job, point, self._token, retry_failed=self._retry_failed):
-                recipe, lock = claimed
-                self._running[name] = point
-                shell.run(recipe, point, lock, self._token, slot)
-                del self._running[name]
-                lock.release()
+            time.sleep(0.2 / len(places))
+        assert place
+        with contextlib.closing(runner.Runner()) as supervised:
+            while not is_over() and (name := _next(remaining)):
+                self._run(name, supervised, slot, [place.descriptor, *shared_locks])
+        place.release()
+
+    def _run(self, name: str, supervised: runner.Runner, slot: Slot, locks: list[int]) -> None:
+        work = Workspace(self._folder.point(self._job, name), self._job, self._folder.inputs)
+        if claimed := claim(work, self._token, retry_failed=self._retry_failed):
+            recipe, lock = claimed
+            self._running[name] = work.point
+            supervised.start(
+                recipe, work, self._token, [lock.descriptor, *locks], slot.variables, self._umask
+            )
+            supervised.wait()
+            del self._running[name]
+            lock.release()
+
+
+def _next(names: deque[str]) -> str | None:
+    """Another thread may have taken the last."""
+    try:
+        return names.popleft()
+    except IndexError:
+        return None

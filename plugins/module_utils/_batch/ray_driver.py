@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from .._host.problem import Problem
-from . import pool, ray_spool
-from .folder import staged_names
+from . import archives, disk, pool, ray_seats, ray_spool
 from .locks import Lock
-from .point_folder import PointFolder
+from .point_folder import LOG, PointFolder
+from .points import Point
 from .ray_fleet import Fleet
-from .submissions import Queue, Submission
+from .recipe import Recipe
+from .submissions import Submission
+from .workspace import Workspace
 
 # How long points wait for a node that can run them to come back.
 DESERTED_SECONDS = 300
@@ -30,6 +32,18 @@ class Flight:
     # Whether the point has been staged or run anew since, so that this is only an earlier attempt.
     is_stale: bool = False
     host: str = ""
+    has_logged: bool = False
+
+
+def drive(submission: Submission) -> None:
+    def cancelled() -> bool:
+        # Whoever submitted need not wait with us.
+        submission.mark("ready")
+        return submission.has("cancelled")
+
+    with pool.turn(submission.folder, submission.job, cancelled), ray_seats.seat(cancelled):
+        if not submission.has("cancelled"):
+            Driver(submission).drive()
 
 
 class Driver:
@@ -43,12 +57,10 @@ class Driver:
 
     def drive(self) -> None:
         try:
-            with self._folder.locks.holding("the spools", wait=True):
-                self._fleet.prepare()
+            self._fleet.prepare()
             self._submission.mark("ready")
-            with pool.turn(self._job, lambda: self._submission.has("cancelled")):
-                self._attach_to_kept()
-                self._run(deque(self._submission.points()))
+            self._attach_to_kept()
+            self._run(deque(self._submission.points()))
         finally:
             self._tidy()
 
@@ -57,15 +69,15 @@ class Driver:
         self._fleet.ask(list(self._fleet.hosts()), "stop")
 
     def _attach_to_kept(self) -> None:
-        for host, kept in self._fleet.ask(list(self._fleet.hosts()), "kept").items():
-            for token, name in kept:
+        for host, kept in self._fleet.ask(list(self._fleet.hosts()), "survivors").items():
+            for (token, name), is_running in kept.items():
                 point = self._folder.point(self._job, name)
                 is_latest = point.start().submission == token
                 if not point.path.is_dir() or (is_latest and point.exit_code() is not None):
                     self._discards.append(self._fleet.tell(host, "discard", token, name))
                 elif lock := point.locks.take(name if is_latest else f"{token}/{name}"):
                     flight = Flight(point, lock, token, ray_spool.buffer(self._folder.own), not is_latest)
-                    self._flights[self._fleet.collect(host, token, name, staged_names(self._job))] = flight
+                    self._flights[self._fleet.collect(host, token, name, is_running=is_running)] = flight
 
     def _run(self, names: deque[str]) -> None:
         # Twice the slots, so that none idles while its next point travels.
@@ -89,7 +101,7 @@ class Driver:
 
     def _dispatch(self, name: str) -> None:
         point, token = self._folder.point(self._job, name), self._submission.token
-        if claimed := pool.claim(self._job, point, token, retry_failed=self._submission.retry_failed):
+        if claimed := pool.claim(self._workspace(point), token, retry_failed=self._submission.retry_failed):
             point.mark_started(token)
             flight = Flight(point, claimed[1], token, ray_spool.buffer(self._folder.own))
             self._flights[self._fleet.run(claimed[0])] = flight
@@ -108,23 +120,44 @@ class Driver:
             flight.host = item
             if not flight.is_stale:
                 flight.point.mark_started(flight.token, item)
+        elif isinstance(item, ray_spool.Logged):
+            self._log(flight, item.text)
         else:
-            self._store(flight, item.code)
+            self._store(flight, item)
             return self._land(stream)
         return None
 
-    def _store(self, flight: Flight, code: int | None) -> None:
+    def _log(self, flight: Flight, text: bytes) -> None:
+        if not flight.is_stale:
+            # A stream begins with the log's first byte, whatever an earlier driver has had.
+            with (flight.point.path / LOG).open("ab" if flight.has_logged else "wb") as log:
+                log.write(text)
+            flight.has_logged = True
+
+    def _store(self, flight: Flight, ended: ray_spool.Ended) -> None:
         point = flight.point
         if flight.is_stale:
-            ray_spool.unpack(flight.archive, point.new_attempt())
+            archives.unpack(flight.archive, point.new_attempt())
         else:
-            if flight.token != self._submission.token:
-                # An earlier driver may have died while it stored this.
-                point.move_output_aside(keep=staged_names(self._job))
-            ray_spool.unpack(flight.archive, point.path)
-            if code is not None:
-                point.mark_ended(code)
+            self._replace_contents(self._workspace(point), flight.archive, ended.unchanged)
+            if ended.code is not None:
+                point.mark_ended(ended.code)
         self._discards.append(self._fleet.tell(flight.host, "discard", flight.token, point.name))
+
+    def _replace_contents(self, work: Workspace, archive: IO[bytes], unchanged: list[str]) -> None:
+        """The folder becomes what the node's was, as if the point had run here."""
+        point = work.point
+        generated = Recipe(self._job, Point(point.name, point.record()["values"])).files
+        if not work.is_as_staged(generated, but=[LOG]):
+            # An earlier driver died while it stored this, or the user has put something here.
+            work.set_aside()
+        for name in work.contents():
+            disk.remove(point.path / name)
+        archives.unpack(archive, point.path)
+        work.tree.link(unchanged)
+
+    def _workspace(self, point: PointFolder) -> Workspace:
+        return Workspace(point, self._job, self._folder.inputs)
 
     def _land(self, stream: Any) -> Flight:
         flight = self._flights.pop(stream)
@@ -152,7 +185,4 @@ class Driver:
 
     def _tidy(self) -> None:
         self._fleet.ray.wait(self._discards, num_returns=len(self._discards), timeout=30)
-        # A submission that waits its turn needs the inputs that it has sent.
-        with self._folder.locks.holding("the spools", wait=True):
-            if all(other.token == self._submission.token for other in Queue(self._folder).alive):
-                self._fleet.ask(list(self._fleet.hosts()), "remove_if_empty")
+        self._fleet.ask(list(self._fleet.hosts()), "remove_if_empty")

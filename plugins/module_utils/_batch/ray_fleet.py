@@ -10,7 +10,8 @@ from typing import Any
 
 from .._host.host import read_text
 from .._host.problem import Problem
-from .ray_spool import HOST_LABEL, Spool, pack
+from . import runner
+from .ray_spool import HOST_LABEL, Spool, pack_store
 from .recipe import Recipe
 from .submissions import Submission
 
@@ -35,12 +36,13 @@ class Fleet:
             package = f"{folder}/{__name__.partition('.')[0]}"
             ray.init(log_to_driver=False, logging_level="ERROR", runtime_env={"py_modules": [package]})
         self.ray, self._submission, self._job = ray, submission, submission.job
-        self._spool = Spool(read_text(submission.folder.own / "id"))
+        self._spool = Spool(read_text(submission.folder.id_file))
         # Ray must not repeat a task: the point may have finished on a node that is only out of reach.
         self._call = ray.remote(num_cpus=0, max_retries=0)(_call)
         self._stream = ray.remote(num_cpus=0, max_retries=0, _generator_backpressure_num_objects=4)(_stream)
         self._needs = {"CPU": self._job.cpus, "GPU": self._job.gpus, "memory": self._job.memory_bytes}
         self._able: dict[str, int] = {}
+        self._umask = runner.umask()
 
     def hosts(self) -> dict[str, dict[str, Any]]:
         """The living nodes, by a name that a reboot does not change."""
@@ -91,22 +93,27 @@ class Fleet:
 
     def run(self, recipe: Recipe) -> Any:
         return self._stream.options(
-            num_cpus=self._job.cpus,
-            num_gpus=self._job.gpus,
-            memory=self._job.memory_bytes or None,
+            **self._reservation,
             label_selector={HOST_LABEL: f"in({','.join(self._able)})"},
             scheduling_strategy="SPREAD",
-        ).remote(self._spool, "run", recipe, self._submission.token)
+        ).remote(self._spool, "run", recipe, self._submission.token, self._umask)
 
-    def collect(self, host: str, *arguments: Any) -> Any:
-        return self._stream.options(label_selector={HOST_LABEL: host}).remote(
-            self._spool, "collect", *arguments
+    def collect(self, host: str, token: str, name: str, *, is_running: bool) -> Any:
+        """Ray has forgotten a point whose driver died, so this task stands for it, and takes its share."""
+        reservation = self._reservation if is_running and host in self._able else {}
+        return self._stream.options(**reservation, label_selector={HOST_LABEL: host}).remote(
+            self._spool, "collect", self._job, token, name
         )
+
+    @property
+    def _reservation(self) -> dict[str, int | None]:
+        job = self._job
+        return {"num_cpus": job.cpus, "num_gpus": job.gpus, "memory": job.memory_bytes or None}
 
     def _send_inputs(self, hosts: list[str]) -> None:
         folder, name, token = self._submission.folder, self._job.inputs, self._submission.token
         if hosts:
-            for chunk in pack(folder.inputs / name, self._job.input_names, scratch=folder.own):
+            for chunk in pack_store(folder.inputs / name, scratch=folder.own):
                 hosts = list(self.ask(hosts, "receive_inputs", name, token, self.ray.put(chunk)))
             self.ask(hosts, "receive_inputs", name, token, None)
 

@@ -27,11 +27,16 @@ class Recipe:
 
     @property
     def files(self) -> dict[str, str]:
+        """The text of each generated file, by its path in the point's folder."""
         values = ", ".join(f'"{key}": {literal}' for key, literal in sorted(self.point.values.items()))
         parameters = (
             f'{{"version": 1, "point": "{self.point.name}", "seed": {self.seed}, "values": {{{values}}}}}\n'
         )
-        return {PARAMETERS: parameters, **self._generate("text")}
+        texts, places = self._generate("text").items(), self.job.places
+        return {
+            PARAMETERS: parameters,
+            **{path: text for key, text in texts for path in places.get(key, [key])},
+        }
 
     @property
     def fingerprint(self) -> str:

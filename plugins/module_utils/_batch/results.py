@@ -2,40 +2,72 @@
 
 from __future__ import annotations
 
-import zipfile
+import tarfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from . import archives
 from .folder import RunFolder
 from .job import SINGLE
-from .point_folder import ATTEMPT, DONE, EXIT, PREFIX
-from .points import expand
+from .point_folder import EXIT, PointFolder
+from .points import ONLY_POINT, expand
+from .workspace import Workspace
 
 # One archive at a time takes room on both machines.
 BATCH_BYTES = 256 << 20
 
 
 def pack(folder: RunFolder, fetched: Mapping[str, str], archive: Path) -> dict[str, Any]:
-    """Pack results that the controller lacks. A result's stamp changes when it is made again."""
-    job, stamps, size = folder.staged_job(), dict[str, str](), 0
-    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
-        for point in (folder.point(job, point.name) for point in expand(job)):
-            if point.state() != DONE:
+    """Pack results that the controller lacks, and say which of those that it has are results no longer."""
+    job, stamps, failed, more = folder.staged_job(), dict[str, str](), dict[str, str](), False
+    if job.layout == SINGLE:
+        # The other sizes of the job are fetched into the same folder.
+        sweep, outside = {job.name: ONLY_POINT}, []
+    else:
+        sweep = {point.name: point.name for point in expand(job)}
+        outside = [name for name in fetched if name not in sweep]
+    gone = {name for name in outside if not folder.point(job, name).path.is_dir()}
+    stale = [
+        name for name in outside if name not in gone and _stamp(folder.point(job, name)) != fetched[name]
+    ]
+    with archive.open("wb") as file, tarfile.open(fileobj=file, mode="w") as packed:
+        for called, name in sweep.items():
+            point = folder.point(job, name)
+            stamp = _stamp(point)
+            if stamp == fetched.get(called):
                 continue
-            stamp = str((point.path / f"{EXIT}0").stat().st_mtime_ns)
-            called = job.name if job.layout == SINGLE else point.name
-            if fetched.get(called) == stamp:
-                continue
-            if size >= BATCH_BYTES:
-                return {"stamps": stamps, "more": True}
-            stamps[called] = stamp
-            for name in point.entries():
-                top = point.path / name
-                # Links lead to inputs and to large data.
-                if not name.startswith((PREFIX, ATTEMPT)) and not top.is_symlink():
-                    for file in (top, *top.rglob("*")):
-                        if file.is_file() and not file.is_symlink():
-                            packed.write(file, f"{called}/{file.relative_to(point.path)}")
-                            size += file.stat().st_size
-    return {"stamps": stamps, "more": False}
+            stale += [called] * (called in fetched)
+            if stamp and packed.offset >= BATCH_BYTES:
+                more = True
+            elif stamp and (cause := _add(packed, file, Workspace(point, job, folder.inputs), called, stamp)):
+                failed[called] = cause
+            elif stamp:
+                stamps[called] = stamp
+    return {"stamps": stamps, "stale": stale, "gone": sorted(gone), "failed_points": failed, "more": more}
+
+
+def _stamp(point: PointFolder) -> str | None:
+    """It changes when a result is made again. A point that is not done has none."""
+    try:
+        return str((point.path / f"{EXIT}0").stat().st_mtime_ns)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _add(packed: tarfile.TarFile, file: IO[bytes], work: Workspace, called: str, stamp: str) -> str | None:
+    """Add a point whole, or else return the cause and leave the archive as it was."""
+    start = packed.offset
+    try:
+        # Our links lead to inputs and to large data.
+        names = [name for name in work.point.contents() if not work.is_our_link(name)]
+        for path in (path for path, is_input in work.tree.walk(names) if not is_input):
+            archives.add(packed, work.point.path / path, f"{called}/{path}")
+        if _stamp(work.point) == stamp:
+            return None
+        cause = "It was staged anew while it was being fetched"
+    except OSError as error:
+        cause = str(error)
+    packed.offset = file.seek(start)
+    file.truncate()
+    return cause

@@ -1,85 +1,70 @@
-"""Running a point's command under the job's `env` and `setup`, and checking beforehand that it could run."""
+"""A point's command under the job's `env` and `setup`, and checking beforehand that it could run."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import shlex
 import shutil
-import signal
-import socket
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
-from .._host.host import wait_for
 from .._host.problem import Problem
-from . import slurm_environment
-from .locks import Lock
-from .point_folder import EXIT, LOG, STARTED, PointFolder
+from . import bashrc, redaction, slurm_environment
 from .recipe import Recipe
+from .stopping import FOLDER_VARIABLE
 
-# Slurm allows 30 s between its two signals.
-GRACE_SECONDS = 25
 SETUP_SECONDS = 300
 # Settings travel in the environment, since every user of the host can read a command line.
 PREPARE = 'set -e; eval "$MESHFLEET_SETUP"; set +e; unset MESHFLEET_SETUP'
-# The shell records the exit code, so a point that outlives our process still counts. It does so from a
-# grandchild, since Ray kills a lost worker's children. A signal to the group leaves no code.
-RUN = f"""
-cd "$MESHFLEET_FOLDER" && echo $$ >> {STARTED} || exit
-(
-    trap - INT QUIT
-    ({PREPARE}; cd "$MESHFLEET_FOLDER" && exec -- "$@")
-    code=$? PATH=/usr/bin:/bin
-    find . -type f -exec sync {{}} + 2> /dev/null
-    : > "{EXIT}$code"
-    sync . 2> /dev/null
-) &
-wait $!
-"""
+RUN = f'cd "${FOLDER_VARIABLE}" || exit; {PREPARE}; cd "${FOLDER_VARIABLE}" && exec -- "$@"'
+# Bash scripts inherit this `kill`. With `trap "kill 0" EXIT` a script ends its helpers, but also itself, and
+# its exit code is lost. Here it ignores its own signal. A bare `exit` in a trap keeps the script's code.
+SPARE_THE_SCRIPT = (
+    '() { local whole_group="^(-TERM |-SIGTERM |-15 |-s TERM )?(-- )?(0|-$$)\\$"; '
+    "if [[ $* =~ $whole_group && $(trap -p TERM) =~ ^$|kill|\\'exit\\' ]]; "
+    'then trap "" TERM; builtin kill "$@"; (exit 143) || exit; else builtin kill "$@"; fi; }'
+)
+# Otherwise these would hold a program's output back, since the log is no terminal.
+UNBUFFERED = {"PYTHONUNBUFFERED": "1", "GFORTRAN_UNBUFFERED_PRECONNECTED": "y"}
 # A profile may print, so the variables follow a line of ours.
 DIVIDER = "meshfleet-environment"
 SHOW = f"{PREPARE}; echo {DIVIDER}; exec /usr/bin/env -0"
 
 
-def run(recipe: Recipe, folder: PointFolder, lock: Lock, submission: str, more: dict[str, str]) -> None:
-    """Run the command to its end. It shares the lock, so nobody else starts it while it lives."""
-    folder.mark_started(submission, socket.gethostname())
+def argv(recipe: Recipe) -> list[str]:
     # `module` and `conda` are functions of a login shell.
-    bash = ["bash", "--login" if recipe.job.setup else "--norc", "-c", RUN, "meshfleet"]
-    with (folder.path / LOG).open("ab") as log:
-        process = subprocess.Popen(
-            [*bash, *(word.encode() for word in recipe.argv)],
-            env={**os.environ, "MESHFLEET_FOLDER": str(folder.path), "MESHFLEET_SETUP": _setup(recipe, more)},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=[lock.descriptor],
-            start_new_session=True,
-        )
-    process.wait()
-    if folder.exit_code() is None:
-        _end_groups([process.pid])
+    return ["bash", "--login" if recipe.job.setup else "--norc", "-c", RUN, "meshfleet", *recipe.argv]
 
 
-def stop(folders: list[PointFolder]) -> None:
-    """End those of these points that run on this host."""
-    starts = [folder.start() for folder in folders if folder.locks.is_held(folder.name)]
-    here = socket.gethostname()
-    _end_groups([int(start.process_group) for start in starts if start.host == here and start.process_group])
+def variables(recipe: Recipe, folder: Path, more: Mapping[str, str]) -> dict[str, str]:
+    return {
+        **UNBUFFERED,
+        "BASH_FUNC_kill%%": SPARE_THE_SCRIPT,
+        **os.environ,
+        FOLDER_VARIABLE: str(folder),
+        "MESHFLEET_SETUP": _setup(recipe, more),
+    }
 
 
 def environment(recipe: Recipe, without: tuple[str, ...] = ()) -> dict[str, str]:
     """The variables of a login shell after the job's setup. It inherits ours, but for those named."""
-    return _environment_after(_setup(recipe, {}), without)
+    try:
+        return _environment_after(_setup(recipe, {}), without)
+    except Problem as problem:
+        # Hidden before it is cut, which could split a value.
+        head, colon, said = problem.cause.partition(": ")
+        said = redaction.hide(recipe.job, said, recipe.point)[-1000:]
+        raise Problem(head + colon + said, bashrc.remedy(said) or problem.remedy) from None
 
 
 def login_environment(without: tuple[str, ...]) -> dict[str, str]:
     return _environment_after(_restore_path(), without)
 
 
-def check(recipe: Recipe, folder: Path, variables: dict[str, str], where: str = "this host") -> None:
+def check(recipe: Recipe, store: Path, variables: dict[str, str], where: str = "this host") -> None:
+    """`store` holds the job's files."""
     job = recipe.job
     for path in job.needs:
         if not Path(path).exists():
@@ -88,7 +73,8 @@ def check(recipe: Recipe, folder: Path, variables: dict[str, str], where: str = 
                 "Put the data there, or correct its path. Small files can be sent with `files`.",
             )
     for program in (recipe.argv[0], *job.programs):
-        if not shutil.which(str(folder / program) if "/" in program else program, path=variables.get("PATH")):
+        place = _locate(program, recipe, store)
+        if place and not shutil.which(place, path=variables.get("PATH")):
             raise Problem(
                 f"Job {job.name} runs {program}, which is not found or not executable on {where}.",
                 "Install it, or add the `setup` line that provides it, such as `module load`. "
@@ -96,7 +82,17 @@ def check(recipe: Recipe, folder: Path, variables: dict[str, str], where: str = 
             )
 
 
-def _setup(recipe: Recipe, more: dict[str, str]) -> str:
+def _locate(program: str, recipe: Recipe, store: Path) -> str | None:
+    """None if only a point's own folder can tell."""
+    if "/" not in program or program.startswith("/"):
+        return program
+    top, _, rest = os.path.normpath(program).partition("/")
+    if top == ".." or top in recipe.job.generated:
+        return None
+    return str(Path(recipe.job.links.get(top, store / top), rest))
+
+
+def _setup(recipe: Recipe, more: Mapping[str, str]) -> str:
     ours = {"MESHFLEET_POINT": recipe.point.name, "MESHFLEET_SEED": str(recipe.seed)}
     ours.update(slurm_environment.for_a_point())
     variables = {**ours, "OMP_NUM_THREADS": str(recipe.job.cpus), **more, **recipe.env}
@@ -128,20 +124,6 @@ def _environment_after(setup: str, without: tuple[str, ...]) -> dict[str, str]:
         raise Problem(f"The job's setup did not end within {SETUP_SECONDS} s.", remedy) from None
     said, divider, listing = os.fsdecode(done.stdout).partition(f"{DIVIDER}\n")
     if not divider:
-        complaint = (done.stderr.decode(errors="replace").strip() or said.strip())[-1000:]
+        complaint = (done.stderr.decode(errors="replace").strip() or said.strip())[-100_000:]
         raise Problem(f"The job's setup failed with exit code {done.returncode}: {complaint}", remedy)
     return dict(entry.split("=", 1) for entry in listing.split("\0") if "=" in entry)
-
-
-def _end_groups(groups: list[int]) -> None:
-    def still_there(number: int) -> list[int]:
-        found = []
-        for group in groups:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(group, number)
-                found.append(group)
-        return found
-
-    still_there(signal.SIGTERM)
-    if not wait_for(lambda: not still_there(0), GRACE_SECONDS, 0.05):
-        still_there(signal.SIGKILL)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-import os
-import secrets
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from .._host.problem import Problem
-from . import adoption
 from . import folder as files
-from .folder import RunFolder, top_names
-from .job import Job
-from .point_folder import DONE, RECORD, RECORD_VERSION, WAITING, PointFolder
-from .points import expand
+from . import stopping, workspace
+from .folder import RunFolder
+from .inputs import InputSet
+from .point_folder import DONE, INTERRUPTED, RECORD, RECORD_VERSION, STARTED, WAITING
+from .points import Point, expand
 from .recipe import Recipe
 from .survey import Plan, Step, stamp
+from .workspace import Workspace
 
 
 def claim(folder: RunFolder) -> None:
@@ -24,69 +26,92 @@ def claim(folder: RunFolder) -> None:
     folder.own.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_points(folder: RunFolder, job: Job, plan: Plan) -> None:
-    if plan.adopts:
-        adoption.keep_top_files(folder)
-    if not (folder.own / "id").exists():
-        files.replace(folder.own / "id", secrets.token_hex(8).encode())
-    if not plan.new and not plan.steps:
-        return
-    folder.points(job).mkdir(exist_ok=True)
-    # Relative, so that a run folder can be moved or archived whole.
-    inputs = os.path.relpath(folder.inputs / job.inputs, folder.point(job, "any").path)
-    links = {**{name: f"{inputs}/{name}" for name in job.input_names}, **job.links}
-    for point in expand(job):
-        place = folder.point(job, point.name)
-        if point.name not in plan.existing:
-            place.path.mkdir(exist_ok=True)
-            _fill(place.path, Recipe(job, point), links)
-        elif point.name in plan.steps:
-            _restage(place, Recipe(job, point), links, plan.steps[point.name])
+def write_points(folder: RunFolder, inputs: InputSet, plan: Plan) -> None:
+    if plan.new or plan.steps:
+        _Writer(folder, inputs).write(plan)
 
 
-def _restage(point: PointFolder, recipe: Recipe, links: dict[str, str], step: Step) -> None:
-    with point.locks.holding(point.name) as lock:
-        if not lock:
-            raise Problem(f"{point.path} was started while it was being staged.", "Run this again.")
-        earlier, state = point.record(), point.state(locked_by_us=True)
-        if step is Step.KEEP:
-            if state != DONE:
-                point.mark_ended(0)
-            files.replace(point.path / RECORD, _record(recipe, {}, links, kept=earlier or "adopted").encode())
-            return
-        if step is Step.REWRITE and state == DONE:
-            return
-        (point.path / RECORD).unlink(missing_ok=True)
-        if step is Step.RESTART and (state != WAITING or not earlier):
-            point.set_aside(keep=top_names(recipe.job))
-        for name in {*earlier.get("names", ()), *recipe.files, *links}:
-            (point.path / name).unlink(missing_ok=True)
-        _fill(point.path, recipe, links)
+class _Writer:
+    def __init__(self, folder: RunFolder, inputs: InputSet) -> None:
+        self._folder, self._job, self._named = folder, inputs.job, inputs.named
+        self._links = workspace.staged_links(self._job, folder.point(self._job, "any").path, folder.inputs)
 
+    def write(self, plan: Plan) -> None:
+        folder, job = self._folder, self._job
+        folder.points(job).mkdir(exist_ok=True)
+        for point in expand(job):
+            if point.name not in plan.existing:
+                self._add(point)
+            elif point.name in plan.steps:
+                self._restage(point, plan.steps[point.name])
+        for name in (name for name, step in plan.steps.items() if step is Step.RETIRE):
+            self._restage(Point(name, {}), Step.RETIRE)
 
-def _fill(path: Path, recipe: Recipe, links: dict[str, str]) -> None:
-    generated = recipe.files
-    for name, text in generated.items():
-        _write(f"{path}/{name}", text, 0o777 if text.startswith("#!") else 0o666)
-    for name, target in links.items():
-        os.symlink(target, f"{path}/{name}")  # noqa: PTH211 (paths cost as much as the call)
-    _write(f"{path}/{RECORD}", _record(recipe, generated, links), 0o666)
+    def _add(self, point: Point) -> None:
+        path, recipe = self._folder.point(self._job, point.name).path, Recipe(self._job, point)
+        path.mkdir(exist_ok=True)
+        workspace.fill(path, generated := recipe.files, self._links)
+        workspace.write(f"{path}/{RECORD}", json.dumps(self._record(recipe, generated)), 0o666)
 
+    def _restage(self, point: Point, step: Step) -> None:
+        place, recipe = self._folder.point(self._job, point.name), Recipe(self._job, point)
+        work = Workspace(place, self._job, self._folder.inputs)
+        with place.locks.holding(place.name) as lock:
+            if not lock:
+                raise Problem(f"{place.path} was started while it was being staged.", "Run this again.")
+            earlier, state = place.record(), place.state(locked_by_us=True)
+            if step in (Step.KEEP, Step.RENEW):
+                if state != DONE:
+                    place.mark_ended(0)
+                kept = (earlier or "adopted") if step is Step.KEEP else earlier.get("kept")
+                record = {**self._record(recipe, {}), **({"kept": kept} if kept else {})}
+                files.replace(place.path / RECORD, json.dumps(record).encode())
+            elif step is Step.RETIRE:
+                work.set_aside(earlier["inputs"])
+                (place.path / STARTED).unlink(missing_ok=True)
+            elif step is Step.RESTART or state != DONE:
+                if state == INTERRUPTED:
+                    stopping.end_strays([place])
+                self._refill(work, recipe, earlier, is_changed=step is Step.RESTART, has_run=state != WAITING)
 
-def _record(recipe: Recipe, generated: dict[str, str], links: dict[str, str], **more: object) -> str:
-    return json.dumps(
-        {
+    def _refill(
+        self, work: Workspace, recipe: Recipe, earlier: dict[str, Any], *, is_changed: bool, has_run: bool
+    ) -> None:
+        generated, record = recipe.files, work.point.path / RECORD
+        record.unlink(missing_ok=True)
+        if is_changed and (has_run or not earlier):
+            work.start_afresh(generated, earlier.get("inputs"))
+        else:
+            # What a partial run or the user has put here stays, unless it is in the way.
+            rewritten = _take_back(work, earlier)
+            work.vacate([*rewritten, *generated, *self._job.links, *self._job.input_names * is_changed])
+            work.fill_in(generated)
+        workspace.write(str(record), json.dumps(self._record(recipe, generated)), 0o666)
+
+    def _record(self, recipe: Recipe, generated: Mapping[str, str]) -> dict[str, Any]:
+        return {
             "version": RECORD_VERSION,
             "values": recipe.point.values,
             "fingerprint": recipe.fingerprint,
-            "inputs": recipe.job.inputs,
-            "stamp": stamp(recipe, generated),
-            "names": [*generated, *links],
-            **more,
+            "inputs": self._job.inputs,
+            "named": self._named.of(recipe),
+            "stamp": stamp(generated, self._job.inputs),
+            "names": [*generated, *self._links],
         }
-    )
 
 
-def _write(path: str, text: str, mode: int) -> None:
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-        file.write(text.encode())
+def _take_back(work: Workspace, earlier: dict[str, Any]) -> list[str]:
+    """Remove what the last staging gave. Return its generated files, if any has been rewritten since."""
+    folder, names = work.point.path, earlier.get("names", [])
+    work.take_out_inputs(earlier.get("inputs"))
+    for link in (folder / name for name in names if (folder / name).is_symlink()):
+        link.unlink()
+    generated = work.read(names)
+    if generated and stamp(generated, earlier["inputs"]) != earlier["stamp"]:
+        return list(generated)
+    for path in map(Path, generated):
+        (folder / path).unlink()
+        with contextlib.suppress(OSError):
+            for parent in list(path.parents)[:-1]:
+                (folder / parent).rmdir()
+    return []

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 from .._host.host import Host, run_command, wait_for
 from .._host.problem import Problem
-from . import pool, shell, slurm
+from . import pool, redaction, relocation, shell, slurm, stopping
 from .folder import RunFolder
 from .job import SINGLE, Job
 from .locks import Lock
-from .point_folder import DONE, FAILED, INTERRUPTED, RUNNING, PointFolder, last_lines
-from .points import Point, expand
+from .point_folder import DONE, FAILED, INTERRUPTED, RUNNING, PointFolder
+from .points import ONLY_POINT, Point, expand
 from .recipe import Recipe
+from .store import Store
 from .submissions import Queue, Submission
 
 CANCEL_SECONDS = 120
@@ -29,6 +31,7 @@ def due(folder: RunFolder, job: Job, queue: Queue, *, retry_failed: bool) -> lis
 def submit(folder: RunFolder, *, retry_failed: bool) -> tuple[int, list[str]]:
     """Return how many points were submitted, and any warnings."""
     with folder.exclusively():
+        relocation.settle(folder)
         job, queue = folder.staged_job(), Queue(folder)
         for submission in queue.over:
             submission.mark("ended")
@@ -37,6 +40,8 @@ def submit(folder: RunFolder, *, retry_failed: bool) -> tuple[int, list[str]]:
             return 0, []
         if lost := next((name for name in names if not folder.point(job, name).record()), None):
             raise Problem(f"{folder.point(job, lost).path} is not staged.", "Run batch.yml.")
+        if not Store(folder.inputs / job.inputs).is_whole():
+            raise Problem(f"The stored files of job {job.name} have been altered.", "Run batch.yml.")
         variables = dict(os.environ) if job.scheduler == "ray" else _check_here(folder, job, names[0])
         submission = Submission.create(folder, job, names, retry_failed=retry_failed)
         lock = folder.locks.take(submission.token)
@@ -53,32 +58,45 @@ def submit(folder: RunFolder, *, retry_failed: bool) -> tuple[int, list[str]]:
 
 def active(folder: RunFolder) -> bool:
     job = folder.stored_job()
-    return bool(job and (Queue(folder).alive or _running(folder, job) or _left_on_ray(folder, job)))
+    if not job:
+        return False
+    running, interrupted = _unfinished(folder, job)
+    return bool(running or Queue(folder).alive or _left_on_ray(folder, job) or stopping.strays(interrupted))
 
 
 def cancel(folder: RunFolder) -> None:
     with folder.exclusively():
+        relocation.settle(folder)
         job, queue = folder.staged_job(), Queue(folder)
         for submission in queue.alive:
             submission.mark("cancelled")
             if tasks := submission.queued():
                 submission.slurm.cancel(tasks)
-        if job.scheduler == "local":
-            shell.stop(_running(folder, job))
         for submission in _left_on_ray(folder, job):
             if not run_command([*_ray_python(job), *_verb(submission, "recall")], timeout=CANCEL_SECONDS).ok:
                 raise Problem(f"Ray cannot be told to stop job {job.name}.", "Run status.yml.")
             submission.mark("cancelled")
-    if not wait_for(lambda: not active(folder), CANCEL_SECONDS, 0.5):
+        unfinished = [point for points in _unfinished(folder, job) for point in points]
+
+    def has_ended() -> bool:
+        stopping.end_strays(stopping.interrupt(unfinished))
+        return not active(folder)
+
+    if not wait_for(has_ended, CANCEL_SECONDS, 0.5):
         raise Problem(
             f"Job {job.name} still runs {CANCEL_SECONDS} s after it was cancelled.",
             "Run this again. What you started by hand on another host, you must end there.",
         )
 
 
-def _running(folder: RunFolder, job: Job) -> list[PointFolder]:
-    places = (folder.point(job, point.name) for point in expand(job))
-    return [place for place in places if place.state() == RUNNING]
+def _unfinished(folder: RunFolder, job: Job) -> tuple[list[PointFolder], list[PointFolder]]:
+    """The running points and the interrupted ones, also those that the sweep has lost since they began."""
+    names = [ONLY_POINT] if job.layout == SINGLE else [path.name for path in folder.points(job).glob("*")]
+    found: dict[str, list[PointFolder]] = defaultdict(list)
+    for point in (folder.point(job, name) for name in names):
+        if point.path.is_dir():
+            found[point.state()].append(point)
+    return found[RUNNING], found[INTERRUPTED]
 
 
 def _left_on_ray(folder: RunFolder, job: Job) -> list[Submission]:
@@ -96,7 +114,7 @@ def _check_here(folder: RunFolder, job: Job, name: str) -> dict[str, str]:
     place = folder.point(job, name)
     recipe = Recipe(job, Point(name, place.record()["values"]))
     variables = shell.environment(recipe)
-    shell.check(recipe, place.path, variables)
+    shell.check(recipe, folder.inputs / job.inputs, variables)
     if job.scheduler == "local":
         pool.slots(job, Host())
     return variables
@@ -110,7 +128,7 @@ def _hand_over(submission: Submission, lock: Lock, variables: dict[str, str]) ->
         driver = _detach([*_ray_python(job), *_verb(submission, "ray")], submission, lock, variables)
         wait_for(lambda: submission.has("ready") or driver.poll() is not None, float("inf"), 0.05)
         if not submission.has("ready"):
-            said = " ".join(last_lines(submission.log))
+            said = " ".join(redaction.tail(job, submission.log))
             raise submission.problem() or Problem(f"Could not start on Ray: {said}", "Run status.yml.")
     elif job.scheduler == "disbatch":
         slurm.submit_disbatch(submission)

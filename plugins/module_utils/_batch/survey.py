@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
 from .._host.digests import digest
 from .._host.problem import Problem
 from . import adoption, submissions
-from .folder import OWN, RunFolder, staged_names
+from .comparison import Comparison
+from .folder import OWN, RunFolder, top_names
 from .inputs import InputSet
 from .job import SINGLE, START_TIMES, Request
 from .point_folder import ATTEMPT, DONE, PREFIX, RUNNING, STARTED, PointFolder
-from .points import ONLY_POINT, expand
+from .points import ONLY_POINT, Point, expand
 from .recipe import Recipe
+from .tracking import MISSING
+from .workspace import staged_names
+
+MOST_SHOWN = 5
 
 
 class Step(Enum):
     REWRITE = "files rewritten"
     RESTART = "changed, earlier output set aside"
     KEEP = "result kept"
+    RENEW = "unchanged, record renewed"
+    RETIRE = "outside the sweep and changed, result set aside"
 
 
 @dataclass
@@ -33,13 +41,13 @@ class Plan:
     adopts: bool = False
 
 
-def stamp(recipe: Recipe, files: dict[str, str]) -> str:
+def stamp(generated: Mapping[str, str], store: str) -> str:
     """Unlike the fingerprint, it changes with any byte that a point's folder is given."""
-    return digest([files, recipe.job.inputs])
+    return digest([generated, store])
 
 
-def survey(folder: RunFolder, request: Request, inputs: InputSet) -> Plan:
-    job, points = request.job, folder.points(request.job)
+def survey(folder: RunFolder, inputs: InputSet) -> Plan:
+    request, job, points = inputs.request, inputs.job, folder.points(inputs.job)
     plan = Plan(adopts=_check_ownership(folder, request))
     if job.layout == SINGLE:
         plan.existing = {ONLY_POINT} if folder.own.is_dir() else set()
@@ -48,12 +56,15 @@ def survey(folder: RunFolder, request: Request, inputs: InputSet) -> Plan:
     if not plan.existing:
         plan.new = job.size
         return plan
-    judge = _Judge(folder, request, inputs, adopting=plan.adopts or folder.adopted.is_dir())
+    judge = _Judge(folder, inputs, adopting=plan.adopts or folder.adopted.is_dir())
+    outside = set(plan.existing) if request.on_change == "redo" else set()
     for point in expand(job):
+        outside.discard(point.name)
         if point.name not in plan.existing:
             plan.new += 1
         elif step := judge.step(Recipe(job, point), folder.point(job, point.name)):
             plan.steps[point.name] = step
+    plan.steps.update((name, Step.RETIRE) for name in outside if judge.is_stale(folder.point(job, name)))
     judge.refuse_any()
     return plan
 
@@ -67,7 +78,7 @@ def _check_ownership(folder: RunFolder, request: Request) -> bool:
     if earlier and (earlier.name, earlier.layout) != (job.name, job.layout):
         raise Problem(f"{path} belongs to another job, {earlier.name}.", remedy)
     is_old = job.layout == START_TIMES and adoption.is_adoptable(path)
-    if request.adopt and is_old and not earlier and not (folder.own / "id").exists():
+    if request.adopt and is_old and not earlier and not folder.id_file.exists():
         return not folder.adopted.is_dir()
     if path.is_dir() and any(path.iterdir()) and not folder.own.is_dir():
         offer = " To take over this folder of ringdown_pipe's with its results, set `adopt: true`."
@@ -76,41 +87,57 @@ def _check_ownership(folder: RunFolder, request: Request) -> bool:
 
 
 class _Judge:
-    def __init__(self, folder: RunFolder, request: Request, inputs: InputSet, *, adopting: bool) -> None:
-        self._folder, self._request, self._adopting = folder, request, adopting
-        self._changed_inputs = functools.cache(functools.partial(inputs.changed_since, folder))
-        self._finished: list[tuple[str, str]] = []
-        self._busy: list[tuple[str, str]] = []
+    def __init__(self, folder: RunFolder, inputs: InputSet, *, adopting: bool) -> None:
+        self._folder, self._inputs, self._request, self._adopting = folder, inputs, inputs.request, adopting
+        self._comparison = Comparison(folder, inputs)
+        self._finished: list[tuple[str, list[str]]] = []
+        self._busy: list[tuple[str, list[str]]] = []
 
     def step(self, recipe: Recipe, point: PointFolder) -> Step | None:
-        record = point.record()
+        record, store = point.record(), recipe.job.inputs
         if not record:
             return self._unrecorded(recipe, point)
-        changes = self._changed_inputs(record["inputs"])
-        if record["fingerprint"] != recipe.fingerprint:
-            changes = [*changes, "its command, config, seed, env or setup"]
-        if not changes and record["stamp"] == stamp(recipe, recipe.files):
+        changes = self._comparison.changes(record, recipe)
+        is_current = (record["inputs"], record.get("named")) == (store, self._inputs.named.of(recipe))
+        if not changes and is_current and record["stamp"] == stamp(recipe.files, store):
             return None
         state = point.state()
         if state == DONE:
-            return self._under_a_result(point, changes) if changes else None
+            return self._under_a_result(point, changes) if changes else None if is_current else Step.RENEW
         if state == RUNNING or self._queue.holds(point):
-            self._busy += [(point.name, ", ".join(changes))] if changes else []
+            self._busy += [(point.name, changes)] if changes else []
             return None
         return Step.RESTART if changes else Step.REWRITE
+
+    def is_stale(self, point: PointFolder) -> bool:
+        """Whether this is a result that the job would no longer give."""
+        record = point.record()
+        if not record or point.state() != DONE:
+            return False
+        try:
+            return bool(
+                self._comparison.changes(
+                    record, Recipe(self._inputs.job, Point(point.name, record["values"]))
+                )
+            )
+        except KeyError:
+            # It lacks a value that the command now uses.
+            return True
 
     def refuse_any(self) -> None:
         name = self._request.job.name
         if self._busy:
             raise Problem(
                 f"Job {name} has changed under {_examples(self._busy, 'running or queued')}.",
-                "Wait for the job, or run once with `state: cancelled`. Or give it a new `directory`.",
+                "Wait for the job, or run once with `state: cancelled`. Or give it a new `directory`."
+                + _how_to_untrack(self._busy),
             )
         if self._finished:
             raise Problem(
                 f"Job {name} has changed under {_examples(self._finished, 'finished')}.",
                 "Undo the change, or give the job a new `directory`. Or set `on_change` to `redo`, "
-                "which sets those results aside, or to `keep` if they still hold.",
+                "which sets those results aside, or to `keep` if they still hold."
+                + _how_to_untrack(self._finished),
             )
 
     @functools.cached_property
@@ -120,15 +147,23 @@ class _Judge:
     def _under_a_result(self, point: PointFolder, changes: list[str]) -> Step | None:
         step = {"keep": Step.KEEP, "redo": Step.RESTART}.get(self._request.on_change)
         if not step:
-            self._finished.append((point.name, ", ".join(changes)))
+            self._finished.append((point.name, changes))
+        if step is Step.RESTART and (gone := next(filter(self._is_missing, changes), None)):
+            raise Problem(
+                f"Job {self._request.job.name} needs {gone}, which is missing, so it cannot be redone.",
+                "Put the data back, or set `on_change` to `keep`.",
+            )
         return step
+
+    def _is_missing(self, change: str) -> bool:
+        return change in self._request.job.needs and self._inputs.checksums.get(change) == MISSING
 
     def _unrecorded(self, recipe: Recipe, point: PointFolder) -> Step | None:
         if self._adopting and adoption.has_result(point.path):
             changes = adoption.differences(point.path, recipe)
             return self._under_a_result(point, changes) if changes else Step.KEEP
         if point.path.is_dir():
-            entries, ours = point.entries(), staged_names(recipe.job)
+            entries, ours = point.entries(), {*staged_names(recipe.job), *top_names(recipe.job)}
             if self._adopting or STARTED in entries or point.exit_code() is not None:
                 return Step.RESTART
             # Staging was cut short here.
@@ -137,6 +172,15 @@ class _Judge:
         raise Problem(f"{point.path} exists, and meshfleet did not make it.", "Move it away.")
 
 
-def _examples(points: list[tuple[str, str]], kind: str) -> str:
+def _examples(points: list[tuple[str, list[str]]], kind: str) -> str:
     name, changes = points[0]
-    return f"{len(points):,} {kind} point{'s' * (len(points) > 1)}. For {name}, this differs: {changes}"
+    count = f"{len(points):,} {kind} point{'s' * (len(points) > 1)}"
+    return f"{count}. For {name}, this differs: {', '.join(changes[:MOST_SHOWN])}"
+
+
+def _how_to_untrack(points: list[tuple[str, list[str]]]) -> str:
+    if not any(change.startswith("/") for _, changes in points for change in changes):
+        return ""
+    return (
+        " If the job itself writes there, list that path under `links` as NAME: {path: PATH, track: false}."
+    )

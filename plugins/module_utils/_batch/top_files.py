@@ -7,36 +7,40 @@ import shlex
 from dataclasses import asdict
 from pathlib import Path
 
-from .._host import zipapp
+from .._host import stored, zipapp
 from .._host.changes import MANAGED, holds
 from . import driver
 from . import folder as files
-from .folder import MANIFEST, SUBMIT_SCRIPT, TASK_FILE, RunFolder
+from .folder import MANIFEST, OWN, SUBMIT_SCRIPT, TASK_FILE, RunFolder
 from .inputs import InputSet
-from .job import Request
 from .points import expand
 from .recipe import Recipe
 from .slurm import by_hand_line
 
+MANIFEST_VERSION = 1
+# The folder that a script lies in.
+HERE = '$(dirname -- "$(readlink -f -- "$0")")'
 HEADER = f"#!/bin/sh\n# {MANAGED}\n"
 
 
-def wanted(folder: RunFolder, request: Request, inputs: InputSet) -> dict[Path, bytes]:
+def wanted(folder: RunFolder, inputs: InputSet) -> dict[Path, bytes]:
     """In the order in which to write them. The job comes last, and makes the staging count."""
-    job = request.job
-    own = 'own=$(dirname -- "$(readlink -f -- "$0")")'
+    request, job = inputs.request, inputs.job
     start = f'{shlex.join(job.python)} -I "$own/{folder.driver.name}" "${{own%/*}}"'
     submit = (
         f"# Submits to {job.scheduler} each point that is neither done, running nor queued.\n"
         "# With --retry-failed, also those that failed.\n"
-        f'exec sh {shlex.quote(str(folder.driver_script))} submit "$@"\n'
+        "# It works on the folder that it lies in, also when that is a copy.\n"
+        f"own={HERE}/{OWN}\n"
+        f'[ -d "$own" ] || own={shlex.quote(str(folder.own))}\n'
+        f'exec sh "$own/{folder.driver_script.name}" submit "$@"\n'
     )
     manifest = {"name": job.name, "points": job.size, "inputs": inputs.checksums, **request.provenance}
     texts = {
         **{folder.path / name: text for name, text in job.extras.items()},
-        folder.driver_script: f'{HEADER}{own}\nexec {start} "$@"\n',
+        folder.driver_script: f'{HEADER}own={HERE}\nexec {start} "$@"\n',
         folder.path / SUBMIT_SCRIPT: HEADER + submit,
-        folder.path / MANIFEST: files.dump(manifest),
+        folder.path / MANIFEST: stored.dump(manifest, version=MANIFEST_VERSION),
     }
     if job.scheduler == "disbatch":
         lines = (by_hand_line(folder, Recipe(job, point), driver.BY_HAND) for point in expand(job))

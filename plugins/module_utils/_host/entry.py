@@ -66,6 +66,13 @@ def _reply(module: AnsibleModule, work: Callable[[], Values], diffs: list[dict[s
     except PermissionError as error:
         problem_text = str(Problem(f"{error}.", "Run this as a user who may, or with become."))
         module.fail_json(msg=problem_text, changed=bool(diffs))
+    except OSError as error:
+        problem_text = str(Problem(f"{error}.", "Mend that on the host, and run this again."))
+        module.fail_json(msg=problem_text, changed=bool(diffs))
+    except Exception as error:
+        # Left to Ansible, the reply would have no message.
+        problem_text = str(Problem(f"Unexpected {type(error).__name__}: {error}.", "Please report this."))
+        module.fail_json(msg=problem_text, changed=bool(diffs))
     for warning in result.pop("warnings", []):
         module.warn(warning)
     if diffs and module._diff:

@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from .host import read_text, wait_for
@@ -21,12 +22,40 @@ def end_session(session: int) -> None:
 
     def none_left() -> bool:
         members = [pid for pid in _pids() if pid != os.getpid() and _stat(pid)[3:4] == [str(session)]]
-        for pid in members:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+        signal_each(members, signal.SIGKILL)
         return not members
 
     wait_for(none_left, 10, 0.1)
+
+
+def descendants(ancestor: int) -> list[int]:
+    children: dict[str, list[int]] = {}
+    for pid in _pids():
+        # A process whose first thread has ended looks like a zombie, so none is left out.
+        parent = read_text(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()[1:2]
+        children.setdefault("".join(parent), []).append(pid)
+    found = [ancestor]
+    for pid in found:
+        found += children.pop(str(pid), [])
+    return found[1:]
+
+
+def values_of(variable: str) -> dict[int, str]:
+    """Of each process that we may look at, and that was started with the variable."""
+    found, start = {}, f"\0{variable}=".encode()
+    for pid in _pids():
+        with contextlib.suppress(OSError):
+            _, has_it, rest = (b"\0" + Path(f"/proc/{pid}/environ").read_bytes()).partition(start)
+            if has_it:
+                found[pid] = os.fsdecode(rest.partition(b"\0")[0])
+    return found
+
+
+def signal_each(pids: Iterable[int], *numbers: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            for number in numbers:
+                os.kill(pid, number)
 
 
 def files_being_written() -> set[Path]:

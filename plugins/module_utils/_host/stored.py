@@ -16,8 +16,8 @@ def dump(document: dict[str, Any], *, version: int) -> str:
     return json.dumps({"version": version, **document}, indent=2, sort_keys=True) + "\n"
 
 
-def load(path: Path, *, version: int) -> dict[str, Any]:
-    """The stored document without its version; empty if there is none."""
+def load(path: Path, *, version: int, oldest: int | None = None) -> dict[str, Any]:
+    """The stored document without its version; empty if there is none. Versions from `oldest` pass too."""
     try:
         document = json.loads(path.read_bytes())
     except FileNotFoundError:
@@ -25,7 +25,7 @@ def load(path: Path, *, version: int) -> dict[str, Any]:
     except ValueError as error:
         raise Problem(f"{path} is damaged: {error}.", "Restore the file, or delete it.") from None
     found = document.pop("version", None) if isinstance(document, dict) else None
-    if found != version:
+    if found not in range(oldest or version, version + 1):
         raise Problem(
             f"{path} has format version {found}, and this release reads version {version}.",
             "Upgrade meshfleet.compute to the release that wrote it.",

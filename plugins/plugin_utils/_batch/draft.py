@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,6 +17,7 @@ from ...module_utils._host.problem import Problem
 from .._fields import IDENTIFIER, Fields, file_name, text
 from .._sizes import parse_size
 from . import placeholders, sbatch
+from .configs import Config
 from .site import Site, Source
 
 SCHEDULERS = ("local", "ray", "slurm", "disbatch")
@@ -33,6 +34,8 @@ class Draft:
     held: bool = False
     # Shown beside the job.
     remark: str = ""
+    # The generated files that are copies of the user's configs, by the same keys.
+    configs: dict[str, Config] = field(default_factory=dict)
     # See Request.
     as_version_1: dict[str, Any] = field(default_factory=dict)
 
@@ -40,7 +43,9 @@ class Draft:
         job = self.job
         ours = [PARAMETERS, LOG, *([MANIFEST, SUBMIT_SCRIPT] if job.layout == SINGLE else [])]
         tops = {PurePosixPath(name).parts[0] for name in self.files}
-        for name, count in Counter([*ours, *tops, *job.links, *job.generated]).items():
+        # The host decides between a config and one of `files`, since it may be that very file.
+        tops |= {config.name for config in self.configs.values()}
+        for name, count in Counter([*ours, *tops, *job.links, *job.generated.keys() - self.configs]).items():
             if count > 1 or name.startswith((PREFIX, ATTEMPT)):
                 raise Problem(
                     f"A point's folder would have two files called {name}.",
@@ -102,12 +107,17 @@ def files(fields: Fields, site: Site) -> dict[str, Source]:
     return found
 
 
-def links(fields: Fields, site: Site) -> dict[str, str]:
-    given = fields.part("links")
-    return {
-        file_name(name, f"A key of {given.where}"): site.host_path(given.text(name), given.at(name))
-        for name in given.values
-    }
+def links(site: Site, *levels: Fields) -> tuple[dict[str, str], list[str]]:
+    """The targets by name, and the names of those that are not tracked. Later levels win."""
+    targets, is_tracked = {}, {}
+    for given in (level.part("links") for level in levels):
+        for key, entry in given.values.items():
+            name = file_name(key, f"A key of {given.where}")
+            values = entry if isinstance(entry, Mapping) else {"path": given.text(key)}
+            link = Fields(values, given.at(key), ("path", "track"))
+            targets[name] = site.host_path(link.text("path"), given.at(key))
+            is_tracked[name] = "track" not in link or link.flag("track")
+    return targets, sorted(name for name in targets if not is_tracked[name])
 
 
 def scheduling(job: Fields, site: Site, *, scheduler: str, cpus: int = 1, gpus: int = 0) -> dict[str, Any]:

@@ -6,15 +6,16 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ...module_utils._batch import inputs
+from ...module_utils._batch import listing, placing
 from ...module_utils._batch.job import Request
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
 from . import provenance, ringdown, sized_job, sweep_job, toast
+from .draft import Draft
 from .site import Site
 
 STATES = ("staged", "submitted", "finished", "cancelled")
@@ -25,7 +26,7 @@ READERS = {"ringdown": ringdown, "toast": toast, "jobs": sized_job, "systems": s
 @dataclass(frozen=True)
 class Planned:
     request: Request
-    # The controller's files to send, by name.
+    # The controller's files to send, by their paths in a point's folder.
     files: dict[str, Path]
     # The controller's folder for results.
     fetch_to: Path | None
@@ -63,10 +64,26 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
     reader = next((reader for key, reader in READERS.items() if key in given), sweep_job)
     fields = Fields(given.values, "", reader.KEYS)
     state, on_change = fields.choice("state", STATES), fields.choice("on_change", ("refuse", "keep", "redo"))
-    drafts, describe = reader.read(fields, site), functools.cache(inputs.describe)
-    fetch_to = _fetch_to(fields, site, output)
+    drafts, fetch_to = reader.read(fields, site), _fetch_to(fields, site, output)
+    # A job's own results, and our reports, would change its inputs with every run.
+    left_out = [str(path) for path in (fetch_to, output) if path]
+
+    @functools.cache
+    def describe(
+        name: str, path: str, originals: tuple[tuple[str, str], ...], *untracked: str
+    ) -> listing.Listing:
+        return listing.describe(name, path, dict(originals), [*left_out, *untracked])
+
     for draft in drafts.jobs:
-        files = {key: Path(source.path) for key, source in draft.files.items() if not source.on_host}
+        sources = {name: source.path for name, source in draft.files.items() if not source.on_host}
+        configs = _configs(draft, site)
+        originals = tuple(
+            (key, config.source.path)
+            for key, config in draft.configs.items()
+            if configs[key].replaces and (site.is_local or not config.source.on_host)
+        )
+        untracked = [draft.job.links[name] for name in draft.job.untracked if site.is_local]
+        sent = {name: describe(name, path, originals, *untracked) for name, path in sources.items()}
         request = Request(
             draft.job,
             state="staged" if draft.held else state,
@@ -74,15 +91,33 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
             on_change=on_change,
             as_version_1=draft.as_version_1,
             adopt=fields.flag("adopt"),
-            sent={key: describe(path) for key, path in files.items()},
-            copied={key: source.path for key, source in draft.files.items() if source.on_host},
+            sent={name: vars(one) for name, one in sent.items()},
+            copied={name: source.path for name, source in draft.files.items() if source.on_host},
+            configs={key: asdict(config) for key, config in configs.items()},
+            fetch_to=str(fetch_to) if fetch_to and site.is_local else "",
+            reports=str(output) if site.is_local else "",
             provenance=provenance.of(
-                fields.values, next((path.parent for path in files.values()), site.search[0])
+                fields.values, next((Path(path).parent for path in sources.values()), site.search[0])
             ),
         )
+        files = dict(listing.origins(sources, listing.Listing.of(sent.values())))
         made.jobs.append(Planned(request, files, fetch_to, draft.remark))
     made.skipped.update(drafts.skipped)
     made.warnings += drafts.warnings
+
+
+def _configs(draft: Draft, site: Site) -> dict[str, placing.Config]:
+    uses = Counter(config.source for config in draft.configs.values())
+    return {
+        key: placing.Config(
+            config.name,
+            config.is_named,
+            is_edited=bool(config.generated.get("slots")),
+            path=config.source.path if config.source.on_host or site.is_local else "",
+            replaces=uses[config.source] == 1 or not config.is_named,
+        )
+        for key, config in draft.configs.items()
+    }
 
 
 def _fetch_to(fields: Fields, site: Site, output: Path) -> Path | None:

@@ -157,7 +157,7 @@ class Matrix:
             )
             for file, listed in work.parameters.items()
         }
-        links = {key: target for level in levels for key, target in draft.links(level, site).items()}
+        links, untracked = draft.links(site, *levels)
         job = Job(
             name=name,
             directory=directory,
@@ -168,6 +168,7 @@ class Matrix:
             setup=[line for level in levels for line in draft.setup(level)],
             generated={**parameters, system.script_name: script},
             links=links,
+            untracked=untracked,
             needs=[] if self.is_toast else sorted(links.values()),
             programs=[] if job_scripts.finds_its_software(template) else [*launch[:1], fill(work.command)[0]],
             keep_partial=True,

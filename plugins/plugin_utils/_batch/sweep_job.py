@@ -16,11 +16,11 @@ KEYS = [*draft.COMMON_KEYS, *draft.POINT_KEYS, *"command sweep rows config files
 def read(fields: Fields, site: Site) -> Drafts:
     axes = sweeps.read(fields)
     known = {*BUILT_IN, *sweeps.names(axes)}
-    links = draft.links(fields, site)
+    links, untracked = draft.links(site, fields)
     copies: dict[str, configs.Config] = {}
     for config in configs.read(fields, site, axes, known):
-        if copies.setdefault(config.name, config) is not config:
-            raise Problem(f"Two configs are called {config.name}.", "Give one another `name`.")
+        # Hydra's groups each have a default.yaml.
+        copies[f"{config.name}/{len(copies)}" if config.name in copies else config.name] = config
     job = Job(
         name=fields.text("name"),
         directory=draft.directory(fields.text("directory"), site),
@@ -31,6 +31,7 @@ def read(fields: Fields, site: Site) -> Drafts:
         setup=draft.setup(fields),
         generated={name: config.generated for name, config in copies.items()},
         links=links,
+        untracked=untracked,
         needs=sorted(links.values()),
         keep_partial=fields.flag("keep_partial"),
         **draft.scheduling(fields, site, scheduler="local"),
@@ -38,4 +39,4 @@ def read(fields: Fields, site: Site) -> Drafts:
     if job.keep_partial and job.scheduler == "ray":
         raise Problem("keep_partial is set, but on Ray each attempt starts in a new folder.", "Remove it.")
     as_version_1 = {"generated": {name: config.as_version_1 for name, config in copies.items()}}
-    return Drafts([Draft(job, draft.files(fields, site), as_version_1=as_version_1)])
+    return Drafts([Draft(job, draft.files(fields, site), configs=copies, as_version_1=as_version_1)])

@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
-import itertools
+import contextlib
+import fcntl
+import os
 import shutil
-import zipfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+import tarfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from ...module_utils._batch import archives, disk
 from ...module_utils._batch import folder as files
-from ...module_utils._batch import inputs
+from ...module_utils._host import stored
 from ...module_utils._host.problem import Problem
+
+RECORD_VERSION = 1
+# Given the stamps of what is here, it returns the host's reply and the archive that came with it.
+Ask = Callable[[dict[str, str]], tuple[dict[str, Any], Path]]
 
 
 def pack_inputs(sources: Mapping[str, Path], archive: Path) -> None:
-    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
-        for name, path in sources.items():
-            for relative, file in inputs.walk(path):
-                packed.write(file, f"{name}/{relative}")
+    """`sources` are files, by their paths in a point's folder."""
+    with tarfile.open(archive, "w") as packed:
+        for path, file in sources.items():
+            archives.add(packed, file.resolve(), path)
+
+
+@dataclass
+class Fetched:
+    changed: bool = False
+    # Causes, by point.
+    failed: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -29,14 +44,11 @@ class Results:
     # The host and the job.
     owner: str
 
-    @property
-    def _record(self) -> Path:
-        return self.path / ".meshfleet-fetched.json"
-
     def stamps(self) -> dict[str, str]:
         """Of the results that are here. It refuses a folder that is somebody else's."""
-        record = files.load(self._record)
-        is_foreign = self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir()))
+        names = [path.name for path in self.path.glob("*")]
+        record = self._load()
+        is_foreign = self.path.is_file() or not all(name.startswith(files.OWN) for name in names)
         if record.get("owner", None if is_foreign else self.owner) != self.owner:
             raise Problem(
                 f"{self.path} holds other files than results of {self.owner}.", "Give `fetch` a new folder."
@@ -45,18 +57,66 @@ class Results:
             name: stamp for name, stamp in record.get("stamps", {}).items() if (self.path / name).is_dir()
         }
 
-    def add(self, archive: Path, stamps: Mapping[str, str]) -> None:
-        known, scratch = self.stamps(), self.path / ".meshfleet-arriving"
+    def fetch(self, directory: str, ask: Ask) -> Fetched:
+        """Bring the folder up to date with the run folder `directory`."""
+        outcome, more = Fetched(), True
+        with self._exclusively():
+            while more:
+                known = self.stamps()
+                reply, archive = ask(known)
+                # A user may delete a result on the host, but one from another run folder may be out of date.
+                is_elsewhere = self._load().get("directory", directory) != directory
+                stale = [*reply["stale"], *reply["gone"] * is_elsewhere]
+                stamps = {name: stamp for name, stamp in reply["stamps"].items() if _is_plain(name)}
+                for name in known.keys() & stale:
+                    self._set_aside(name)
+                    del known[name]
+                if stamps:
+                    # Listed beforehand, so that a fetch that is cut short leaves no result unaccounted for.
+                    self._save(directory, {**known, **dict.fromkeys(stamps, "")})
+                    self._unpack(archive, list(stamps))
+                self._save(directory, {**known, **stamps})
+                outcome = Fetched(outcome.changed or bool(stamps or stale), reply["failed_points"])
+                more = reply["more"]
+        return outcome
+
+    @contextlib.contextmanager
+    def _exclusively(self) -> Iterator[None]:
         self.path.mkdir(mode=0o770, parents=True, exist_ok=True)
-        files.save(self._record, {"owner": self.owner, "stamps": known})
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def _unpack(self, archive: Path, names: list[str]) -> None:
+        scratch = self.path / f"{files.OWN}-arriving"
         shutil.rmtree(scratch, ignore_errors=True)
-        with zipfile.ZipFile(archive) as packed:
-            packed.extractall(scratch)
-        for name in (name for name in stamps if Path(name).name == name and name != ".."):
-            (scratch / name).mkdir(parents=True, exist_ok=True)
-            if (self.path / name).exists():
-                earlier = (self.path / f"{name}.earlier-{number}" for number in itertools.count(1))
-                (self.path / name).rename(next(path for path in earlier if not path.exists()))
+        with archive.open("rb") as file:
+            archives.unpack(file, scratch)
+        for name in names:
+            (scratch / name).mkdir(exist_ok=True)
+            self._set_aside(name)
             (scratch / name).rename(self.path / name)
-        shutil.rmtree(scratch, ignore_errors=True)
-        files.save(self._record, {"owner": self.owner, "stamps": {**known, **stamps}})
+        shutil.rmtree(scratch)
+
+    def _set_aside(self, name: str) -> None:
+        if os.path.lexists(self.path / name):
+            (self.path / name).rename(disk.unused(self.path, f"{name}.earlier-"))
+
+    def _load(self) -> dict[str, Any]:
+        return (
+            stored.load(self.path / files.FETCH_RECORD, version=RECORD_VERSION) if self.path.is_dir() else {}
+        )
+
+    def _save(self, directory: str, stamps: Mapping[str, str]) -> None:
+        record = {"owner": self.owner, "directory": directory, "stamps": stamps}
+        if record != self._load():
+            files.replace(
+                self.path / files.FETCH_RECORD, stored.dump(record, version=RECORD_VERSION).encode()
+            )
+
+
+def _is_plain(name: str) -> bool:
+    return Path(name).name == name and name != ".."

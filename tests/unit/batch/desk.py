@@ -5,12 +5,13 @@ import json
 import os
 import signal
 import sys
+import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch import converge, status
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch import converge, results, status
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.job import Request
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
@@ -57,7 +58,7 @@ class Desk:
         changes = Changes(check_mode=check, state=self.path / "no-ledger")
         while "lacking" in converge.converge(changes, requests, archives):
             for index, one in enumerate(made.jobs):
-                archives[one.request.job.directory] = self.path / f"inputs-{index}.zip"
+                archives[one.request.job.directory] = self.path / f"inputs-{index}.tar"
                 transfer.pack_inputs(one.files, archives[one.request.job.directory])
         self.changed = bool(changes.diffs)
         waits = any(request.state == "finished" for request in requests)
@@ -65,6 +66,12 @@ class Desk:
 
     def finish(self, job, **more):
         return self.apply({**job, "state": "finished", **more})[0]
+
+    def fetch(self, to="fetched", runs=None):
+        runs, archive = runs or self.runs, self.path / f"results-{threading.get_ident()}.tar"
+        return transfer.Results(self.path / to, "desk:job").fetch(
+            str(runs), lambda fetched: (results.pack(RunFolder(runs), fetched, archive), archive)
+        )
 
     def refuses(self, job, *phrases):
         before = self.snapshot()
@@ -96,6 +103,10 @@ class Desk:
         """A job whose every start is tallied. `$1` is the point's n, and `$DESK` this folder."""
         command = ["bash", "-c", f'echo $1 >> "$DESK/tally"; {script}', "-", "{n}"]
         return {"command": command, "env": {"DESK": str(self.path)}, "sweep": {"n": [1, 2, 3]}, **more}
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir())
 
 
 def until(condition):

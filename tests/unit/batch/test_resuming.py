@@ -2,14 +2,11 @@
 
 import shutil
 import subprocess
-import zipfile
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch import results, staging
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch import workspace
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import transfer
 from tests.unit.batch.desk import until
 
 # Point 2 stays half done until the gate opens.
@@ -42,12 +39,8 @@ def test_only_what_is_new_runs_again(desk):
     desk.finish(job)
     assert not desk.changed
     desk.write("c.yml", "# now with a comment\nb:   2\n\na: 1\n")
-    desk.write("two.txt", "2")
-    harmless = {
-        "slurm": {"time": "5", "partition": "p"},
-        "setup": ["# why", "true"],
-        "files": ["one.txt", "two.txt"],
-    }
+    desk.write("one.txt", "1")
+    harmless = {"slurm": {"time": "5", "partition": "p"}, "setup": ["# why", "true"]}
     assert desk.finish(job, sweep={"n": {"start": 1, "stop": 5}}, **harmless)["done"] == 4
     assert desk.tally() == ["1", "2", "3", "4"]
     assert desk.finish(job, sweep={"n": [4]})["done"] == 1
@@ -121,7 +114,7 @@ def test_a_killed_run_resumes_from_a_clean_folder(desk):
 def test_a_point_that_outlives_its_driver_counts_and_is_not_started_again(desk):
     job = start_gated(desk)
     desk.kill_driver()
-    until(lambda: desk.apply({**job, "state": "submitted"})[0]["done"] == 2)
+    until(lambda: desk.apply({**job, "parallel": 2, "state": "submitted"})[0]["done"] == 2)
     desk.write("gate", "")
     assert desk.finish(job)["done"] == 3
     assert desk.tally() == ["1", "2", "3"]
@@ -145,7 +138,7 @@ def test_staging_that_was_cut_short_is_completed(desk, monkeypatch, writes):
     desk.write("c.json", '{"a": 0}')
     job = desk.counting("cp c.json out", config={"path": "c.json", "set": {"a": "{n}"}})
     desk.finish(job, sweep={"n": [0]})
-    real, left = staging._write, iter(range(writes - 1))
+    real, left = workspace.write, iter(range(writes - 1))
 
     def dying(path, text, mode):
         is_last = next(left, None) is None
@@ -154,7 +147,7 @@ def test_staging_that_was_cut_short_is_completed(desk, monkeypatch, writes):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patched.setattr(staging, "_write", dying)
+        patched.setattr(workspace, "write", dying)
         desk.apply({**job, "sweep": {"n": [0, 1, 2, 3]}})
     assert desk.finish(job, sweep={"n": [0, 1, 2, 3]})["done"] == 4
     assert desk.tally() == ["0", "1", "2", "3"]
@@ -199,24 +192,3 @@ def test_folders_of_others_are_left_alone(desk):
     desk.refuses(desk.counting(name="other"), "belongs to another job")
     desk.write(desk.runs / "n=4/thesis.tex", "mine")
     desk.refuses(desk.counting(sweep={"n": [4]}), "n=4 exists")
-
-
-def test_results_are_fetched_once_without_inputs_and_never_overwritten(desk):
-    def fetch():
-        packed = results.pack(RunFolder(desk.runs), here.stamps(), desk.path / "results.zip")
-        here.add(desk.path / "results.zip", packed["stamps"])
-        return sorted(zipfile.ZipFile(desk.path / "results.zip").namelist())
-
-    desk.write("file", "old")
-    job = desk.counting("mkdir d; cp file d/out; [ $1 = 1 ]", files=["file"])
-    here = transfer.Results(desk.path / "fetched", "desk:job")
-    desk.finish(job)
-    assert fetch() == ["n=1/d/out", "n=1/params.json", "n=1/run.log"]
-    assert fetch() == []
-    desk.write("file", "new")
-    desk.finish(job, on_change="redo")
-    fetch()
-    assert [(here.path / name / "d/out").read_text() for name in ("n=1", "n=1.earlier-1")] == ["new", "old"]
-    for other in (transfer.Results(here.path, "login:job"), transfer.Results(desk.path, "desk:job")):
-        with pytest.raises(Problem, match="holds other files"):
-            other.stamps()

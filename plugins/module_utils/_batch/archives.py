@@ -1,0 +1,50 @@
+"""Tar archives, for files on their way between the controller, the batch host and Ray's nodes."""
+
+from __future__ import annotations
+
+import os
+import stat
+import tarfile
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from .._host.problem import Problem
+
+
+def add(archive: tarfile.TarFile, path: Path, name: str) -> int:
+    """Add one file, link or folder, without what is in that. Return its size."""
+    status, member = path.lstat(), tarfile.TarInfo(name)
+    member.mode, member.mtime = status.st_mode & 0o777, int(status.st_mtime)
+    if stat.S_ISREG(status.st_mode):
+        member.size = status.st_size
+        with path.open("rb") as file:
+            archive.addfile(member, file)
+    elif stat.S_ISLNK(status.st_mode):
+        member.type, member.linkname = tarfile.SYMTYPE, str(path.readlink())
+        archive.addfile(member)
+    elif stat.S_ISDIR(status.st_mode):
+        member.type, member.mode = tarfile.DIRTYPE, member.mode | 0o700
+        archive.addfile(member)
+    return member.size
+
+
+def unpack(file: IO[bytes], folder: Path) -> None:
+    """Into a new folder. A link may lead anywhere, so nothing is written through one."""
+    folder.mkdir(exist_ok=True)
+    file.seek(0)
+    with tarfile.open(fileobj=file, mode="r:") as archive:
+        links: set[PurePosixPath] = set()
+        for member in archive:
+            path = PurePosixPath(member.name)
+            is_inside = not path.is_absolute() and ".." not in path.parts
+            is_plain = member.isfile() or member.isdir() or member.issym()
+            if not is_inside or not is_plain or (links and links.intersection([path, *path.parents])):
+                raise Problem(
+                    f"An archive holds {member.name}, which is not a file of its own.", "Report it."
+                )
+            if member.issym():
+                links.add(path)
+            member.mode, member.uid, member.gid = member.mode & 0o777, os.getuid(), -1
+        # The filters of newer Pythons would refuse links and alter modes.
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall(folder, numeric_owner=True)

@@ -1,0 +1,67 @@
+"""Small steps on users' files."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def is_under(path: str, folders: Iterable[str]) -> bool:
+    """As it is spelt, or once links are followed."""
+    spellings = (f"{path}/", f"{os.path.realpath(path)}/")
+    starts = tuple(f"{one}/" for folder in folders for one in (folder, os.path.realpath(folder)))
+    return any(spelling.startswith(starts) for spelling in spellings)
+
+
+def make_links_relative(folder: Path, names: Iterable[str]) -> None:
+    """A link to `$PWD/best.ckpt` must hold wherever the folder goes."""
+    paths = [folder / name for name in names]
+    for path in paths:
+        if is_folder(path):
+            paths += path.iterdir()
+        elif path.is_symlink():
+            target = path.readlink()
+            for start in filter(target.is_relative_to, {folder, folder.resolve()}):
+                path.unlink()
+                path.symlink_to(os.path.relpath(folder / target.relative_to(start), path.parent))
+
+
+def remove(path: Path) -> None:
+    if is_folder(path):
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def unused(parent: Path, prefix: str) -> Path:
+    paths = (parent / f"{prefix}{number}" for number in itertools.count(1))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+def flush(paths: Iterable[Path]) -> None:
+    """Write these files and folders to the disk, with all that is in them."""
+    for path in paths:
+        mode = path.lstat().st_mode
+        # A program may leave a file that its owner cannot read.
+        with contextlib.suppress(PermissionError):
+            if stat.S_ISDIR(mode):
+                flush(path.iterdir())
+            if stat.S_ISDIR(mode) or stat.S_ISREG(mode):
+                flush_entry(path)
+
+
+def flush_entry(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,121 @@
+"""What is in a job's `files`: each file and folder, with its mode and checksum."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .._host.digests import digest, file_sha256
+from .._host.problem import Problem
+from .folder import FETCH_RECORD, OWN
+
+MOST_BYTES, MOST_FILES = 1 << 30, 20_000
+SKIPPED = ("__pycache__", ".git")
+# A file or folder, by whatever path it is reached.
+Identity = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Everything is by its path in a point's folder."""
+
+    modes: dict[str, int] = field(default_factory=dict)
+    # Of the files. The other paths are folders.
+    checksums: dict[str, str] = field(default_factory=dict)
+    # The files that are one of the job's configs, with its key. Each point has its own copy there.
+    configs: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, parts: Iterable[Listing]) -> Listing:
+        whole = cls()
+        for part in parts:
+            whole.modes.update(part.modes)
+            whole.checksums.update(part.checksums)
+            whole.configs.update(part.configs)
+        return whole
+
+    def checksum(self, name: str) -> str:
+        """Of the one file or folder that is listed. A config counts by its meaning, in the fingerprint."""
+        contents = {**self.checksums, **dict.fromkeys(self.configs, "a config")}
+        if name in contents:
+            return contents[name]
+        return digest(sorted((path[len(name) + 1 :], content) for path, content in contents.items()))
+
+    @property
+    def shared_checksums(self) -> dict[str, str]:
+        """Of the files that are the same for every point."""
+        return {path: checksum for path, checksum in self.checksums.items() if path not in self.configs}
+
+
+def describe(name: str, source: str, configs: Mapping[str, str], left_out: Iterable[str]) -> Listing:
+    """One file or folder, which a point has under `name`. `configs` are paths by their keys."""
+    keys = {found: key for key, path in configs.items() for found in identities([path])}
+    listing = Listing()
+    for path, file, status in _within_limits(name, source, identities(left_out)):
+        listing.modes[path] = status.st_mode & 0o777
+        if stat.S_ISREG(status.st_mode):
+            listing.checksums[path] = file_sha256(file)
+            if identity(status) in keys:
+                listing.configs[path] = keys[identity(status)]
+    return listing
+
+
+def origins(sources: Mapping[str, str], listing: Listing) -> Iterator[tuple[str, Path]]:
+    """Each shared file that comes from these sources, and where it is."""
+    for path in listing.shared_checksums:
+        name = path
+        while name and name not in sources:
+            name = name.rpartition("/")[0]
+        if name:
+            yield path, Path(sources[name] + path[len(name) :])
+
+
+def identity(status: os.stat_result) -> Identity:
+    return status.st_dev, status.st_ino
+
+
+def identities(paths: Iterable[str]) -> set[Identity]:
+    return {identity(Path(path).stat()) for path in paths if os.path.exists(path)}  # noqa: PTH110 (never raises)
+
+
+def _within_limits(
+    name: str, source: str, skipped: Collection[Identity]
+) -> list[tuple[str, Path, os.stat_result]]:
+    found, size, count = [], 0, 0
+    for path, file, status in _walk(name, Path(source), skipped):
+        found.append((path, file, status))
+        if stat.S_ISREG(status.st_mode):
+            size, count = size + status.st_size, count + 1
+        if size > MOST_BYTES or max(count, len(found) - count) > MOST_FILES:
+            raise Problem(
+                f"The input {source} has more than {MOST_BYTES >> 30} GiB or {MOST_FILES:,} files.",
+                "Put it on the host, and name it under `links`.",
+            )
+    if not count:
+        raise Problem(f"The input {source} is missing, or has no files.", "Correct its path under `files`.")
+    return found
+
+
+def _walk(
+    path: str, file: Path, skipped: Collection[Identity], above: tuple[Identity, ...] = ()
+) -> Iterator[tuple[str, Path, os.stat_result]]:
+    """Links are followed, since their targets may not be where a point runs."""
+    if not file.exists():
+        return
+    status = file.stat()
+    if stat.S_ISREG(status.st_mode):
+        yield path, file, status
+    if not stat.S_ISDIR(status.st_mode) or identity(status) in above:
+        return
+    names = sorted(child.name for child in file.iterdir())
+    # Results inside an input would change that input with every run.
+    if above and (
+        file.name in SKIPPED or identity(status) in skipped or OWN in names or FETCH_RECORD in names
+    ):
+        return
+    yield path, file, status
+    for name in names:
+        yield from _walk(f"{path}/{name}", file / name, skipped, (*above, identity(status)))

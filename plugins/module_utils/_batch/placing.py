@@ -1,0 +1,82 @@
+"""Where each copy of a config stands in a point's folder: wherever the program would read the original."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._host.problem import Problem
+from .job import Job, Request
+from .listing import Listing
+
+
+@dataclass(frozen=True)
+class Config:
+    # At the top of a point's folder. Unless the user gave it, it is the original's own.
+    name: str
+    is_named: bool
+    # Whether `set` changes it.
+    is_edited: bool
+    # The original, if it is on this host.
+    path: str = ""
+    # Whether it takes the original's place among `files`. Of several copies of one file, at most one does.
+    replaces: bool = True
+
+
+def configs(request: Request) -> dict[str, Config]:
+    return {key: Config(**values) for key, values in request.configs.items()}
+
+
+def places(request: Request, listing: Listing) -> dict[str, list[str]]:
+    """A copy stands wherever `files` has the original, and at the top unless its name is another's there."""
+    given = configs(request)
+    found = {key: sorted(path for path, its in listing.configs.items() if its == key) for key in given}
+    taken = {*(path.partition("/")[0] for path in listing.modes), *request.job.links}
+    for name in {config.name for config in given.values()}:
+        namesakes = [key for key in given if given[key].name == name and name not in found[key]]
+        needy = [key for key in namesakes if given[key].is_named or not found[key]]
+        if len(needy) + (name in taken) > 1:
+            raise Problem(
+                f"A point of job {request.job.name} would have two files called {name}.",
+                "Give the config another `name`, or list its folder under `files`.",
+            )
+        if name not in taken and len(needy or namesakes) == 1:
+            found[(needy or namesakes)[0]].append(name)
+    return found
+
+
+def check_copies_are_read(request: Request, listing: Listing, named: Collection[str]) -> None:
+    """Refuse a config whose original the program would read. `named` are the paths that the command names."""
+    job, real = request.job, {os.path.realpath(path): path for path in named}
+    for key, config in configs(request).items():
+        if not config.is_edited or not config.path:
+            continue
+        original = Path(config.path).resolve()
+        if str(original) in real and not config.is_named:
+            raise Problem(
+                f"Job {job.name} names {real[str(original)]}, a config's original, so `set` would do nothing.",
+                f"Name the point's copy, {job.places[key][0]}.",
+            )
+        if config.is_named or key in listing.configs.values() or _mentions(job, config.name):
+            continue
+        scripts = (Path(path) for path in real if Path(path).suffix == ".py" and Path(path).is_file())
+        for folder in (
+            *(Path(target).resolve() for target in job.links.values()),
+            *(s.parent for s in scripts),
+        ):
+            if original.is_relative_to(folder):
+                raise Problem(
+                    f"Job {job.name} uses {folder} where it is, so its program may read the original "
+                    f"{config.path}, which `set` does not change.",
+                    f"List the project under `files`, and run that copy. If the program reads {config.name} "
+                    f"in the folder that it starts in, give the config `name: {config.name}`.",
+                )
+
+
+def _mentions(job: Job, name: str) -> bool:
+    """Whether the name stands alone as a word, or as an option's value."""
+    texts = [*(part for word in (*job.command, *job.env.values()) for part in word[::2]), *job.setup]
+    return bool(re.search(rf"(?<![\w./-])(\./|\$PWD/)?{re.escape(name)}(?![\w.-])", "\n".join(texts)))

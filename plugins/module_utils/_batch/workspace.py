@@ -1,0 +1,128 @@
+"""The files in a point's folder: what staging gives it, and what is done with those that a run leaves."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from . import disk
+from .folder import top_names
+from .job import Job
+from .point_folder import EXIT, STARTED, PointFolder
+from .point_tree import Tree
+from .recipe import PARAMETERS
+
+
+def staged_links(job: Job, point: Path, stores: Path) -> dict[str, str]:
+    """Each link of a waiting point, and its target. A folder that holds a config is filled when it runs."""
+    # Relative, so that a run folder can be moved or archived whole.
+    store = os.path.relpath(stores / job.inputs, point)
+    own = {path.partition("/")[0] for paths in job.places.values() for path in paths}
+    return {**{name: f"{store}/{name}" for name in job.input_names if name not in own}, **job.links}
+
+
+def staged_names(job: Job) -> set[str]:
+    """The entries of a waiting point."""
+    generated = (path for key in job.generated for path in job.places.get(key, [key]))
+    return {PARAMETERS, *(path.partition("/")[0] for path in generated), *job.input_names, *job.links}
+
+
+def fill(point: Path, generated: Mapping[str, str], links: Mapping[str, str]) -> None:
+    # Texts for paths, which cost as much as the calls.
+    for path, text in generated.items():
+        if "/" in path:
+            os.makedirs(f"{point}/{path.rpartition('/')[0]}", exist_ok=True)  # noqa: PTH103
+        write(f"{point}/{path}", text, 0o777 if text.startswith("#!") else 0o666)
+    for name, target in links.items():
+        os.symlink(target, f"{point}/{name}")  # noqa: PTH211
+
+
+def write(path: str, text: str, mode: int) -> None:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+        file.write(text.encode())
+
+
+@dataclass(frozen=True)
+class Workspace:
+    point: PointFolder
+    job: Job
+    # The folder of the stored sets of input files.
+    stores: Path
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.point.path, self.stores / self.job.inputs)
+
+    def contents(self) -> list[str]:
+        return [name for name in self.point.contents() if name not in top_names(self.job)]
+
+    def is_as_staged(self, generated: Mapping[str, str], but: Collection[str] = ()) -> bool:
+        found = {path for path, is_link in self.tree.walk(self.contents()) if not is_link}
+        others = found.difference(*map(_steps, generated), but)
+        return self.read(generated) == generated and all(map(self.is_our_link, {*others, *self.job.links}))
+
+    def read(self, paths: Iterable[str]) -> dict[str, str]:
+        """The text of those that are files of the point's own."""
+        files = ((path, self.point.path / path) for path in paths)
+        return {
+            path: file.read_bytes().decode(errors="replace")
+            for path, file in files
+            if file.is_file() and self._is_own(path)
+        }
+
+    def is_our_link(self, name: str) -> bool:
+        path = self.point.path / name
+        return name in self.job.links and path.is_symlink() and str(path.readlink()) == self.job.links[name]
+
+    def fill_in(self, generated: Mapping[str, str]) -> None:
+        """Write what is missing."""
+        links = staged_links(self.job, self.point.path, self.stores)
+        there = {path for path in (*generated, *links) if os.path.lexists(self.point.path / path)}
+        fill(
+            self.point.path,
+            {path: text for path, text in generated.items() if path not in there},
+            {name: target for name, target in links.items() if name not in there},
+        )
+
+    def set_aside(self, store: str | None = None) -> None:
+        """Move what a run left into a folder of its own. `store` names the inputs that it ran on."""
+        exits = [name for name in self.point.entries() if name.startswith(EXIT)]
+        # The exit marker goes first, so that a result that is half moved is not done.
+        aside = self.point.new_attempt()
+        for name in exits:
+            (self.point.path / name).rename(aside / name)
+        self.take_out_inputs(store)
+        for name in self.contents():
+            (self.point.path / name).rename(aside / name)
+        with contextlib.suppress(OSError):
+            aside.rmdir()
+
+    def start_afresh(self, generated: Mapping[str, str], store: str | None = None) -> None:
+        self.set_aside(store)
+        self.fill_in(generated)
+        (self.point.path / STARTED).unlink(missing_ok=True)
+
+    def take_out_inputs(self, store: str | None = None) -> None:
+        Tree(self.point.path, self.stores / (store or self.job.inputs)).take_out(self.contents())
+
+    def vacate(self, paths: Iterable[str]) -> None:
+        """Set aside whatever has one of these paths, or stands where a folder on the way to one must."""
+        taken = set()
+        for path in paths:
+            blocking = (step for step in _steps(path) if not disk.is_folder(self.point.path / step))
+            if os.path.lexists(self.point.path / (first := next(blocking, path))):
+                taken.add(first)
+        self.point.move_aside([path for path in taken if taken.isdisjoint(_steps(path)[:-1])])
+
+    def _is_own(self, path: str) -> bool:
+        return not any((self.point.path / step).is_symlink() for step in _steps(path))
+
+
+def _steps(path: str) -> list[str]:
+    """The folders on the way to a path, and then itself."""
+    return list(itertools.accumulate(path.split("/"), "{}/{}".format))
