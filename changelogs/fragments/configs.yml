@@ -3,8 +3,8 @@ bugfixes:
   - >-
     batch - a config's copy differs from the original only in the values that were set. Distrust earlier results whose
     config set a YAML value that has an anchor or a tag, began with ``# @package``, had a JSON number of more than 15
-    digits, or set an INI key above more-indented keys. Those points now show as changed; ``on_change: redo`` runs them
-    again.
+    digits, or set an INI key above more-indented keys. They stay marked done: to redo them, give the job a new
+    ``directory``.
   - batch - a change to a config's directives, or to any digit of its numbers, is a change to its points.
   - batch - YAML with a list as a key, or with several documents, is copied. Aliases that stand for more than 4 MiB are refused at once.
   - >-

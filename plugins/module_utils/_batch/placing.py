@@ -57,7 +57,7 @@ def check_copies_are_read(request: Request, listing: Listing, named: Collection[
         original = Path(config.path).resolve()
         if str(original) in real and not config.is_named:
             raise Problem(
-                f"Job {job.name} names {real[str(original)]}, a config's original, so `set` would do nothing.",
+                f"Job {job.name} names {real[str(original)]}, which `set` does not change.",
                 f"Name the point's copy, {job.places[key][0]}.",
             )
         if config.is_named or key in listing.configs.values() or _mentions(job, config.name):

@@ -56,7 +56,7 @@ def read(job: Fields, site: Site, axes: list[sweeps.Axis], known: Collection[str
             keys.append(key)
         marked, meaning = config_formats.mark(kind, text, keys, source.path)
         generated = with_slots(kind, marked, meaning, slots)
-        as_version_1 = with_slots(kind, "", config_version_1.meaning(kind, marked), slots)
+        as_version_1 = with_slots(kind, "", config_version_1.meaning(kind, text, keys), slots)
         configs.append(Config(name, "name" in fields, source, generated, as_version_1))
     return configs
 

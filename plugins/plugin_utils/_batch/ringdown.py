@@ -53,7 +53,7 @@ def read(fields: Fields, site: Site) -> Drafts:
 
     staged, data = for_a_run(ringdown_ini.resolved(sections))
     try:
-        meaning_1 = ringdown_version_1.meaning(for_a_run(sections)[0], staged)
+        meaning_1 = ringdown_version_1.meaning(for_a_run(sections)[0])
     except Problem:
         meaning_1 = NO_MATCH
 

@@ -1,6 +1,7 @@
 """A controller that is also the batch host: the real planner, driver and processes, without Ansible."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -14,6 +15,7 @@ import pytest
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch import converge, results, status
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.job import Request
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import processes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import wait_for
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
@@ -30,7 +32,7 @@ class Desk:
     is_local: bool = True
     changed: bool = False
 
-    @property
+    @functools.cached_property
     def runs(self):
         return self.path / "pat's $runs"
 
@@ -96,8 +98,15 @@ class Desk:
                 if bytes(self.runs) in (line := (process / "cmdline").read_bytes()) and b"driver.pyz" in line:
                     os.kill(int(process.name), signal.SIGKILL)
 
+    def kill_supervisor(self, name):
+        os.kill(int((self.runs / name / ".meshfleet-started").read_text().split()[2]), signal.SIGKILL)
+
     def kill_point(self, name):
-        os.killpg(int((self.runs / name / ".meshfleet-started").read_text().split()[2]), signal.SIGKILL)
+        """All its processes, as a crash of the host would."""
+        self.kill_supervisor(name)
+        for pid, folder in processes.values_of("MESHFLEET_FOLDER").items():
+            if folder == str(self.runs / name):
+                processes.signal_each([pid], signal.SIGKILL)
 
     def counting(self, script="", **more):
         """A job whose every start is tallied. `$1` is the point's n, and `$DESK` this folder."""

@@ -1,4 +1,4 @@
-"""Which results of a run folder of version 1 still hold."""
+"""A config that has not changed since version 1 staged it is no change."""
 
 import json
 from dataclasses import replace
@@ -17,15 +17,13 @@ RECORDED = json.loads((CASES / "configs-version-1.json").read_text())["cases"]
 
 
 @pytest.mark.parametrize("case", RECORDED, ids=lambda case: case["name"])
-def test_an_old_point_matches_unless_its_copy_was_wrong(case):
+def test_an_old_point_matches(case):
     site = Site("desk", ["desk"], "/home/pat", False, [], [Path("/")], lambda _: case["text"].encode())
     definition = {"name": "job", "directory": "runs", **case["job"]}
     request = plan.plan([definition], site, output=Path("/"), overrides={}).jobs[0].request
     job = replace(request.job, **request.as_version_1)
     (config,) = job.generated.values()
-    matches = []
     for point, recorded in zip(expand(job), case["points"]):
         recipe = Recipe(job, point)
         assert (recipe.argv, recipe.env, recipe.seed) == (recorded["argv"], recorded["env"], recorded["seed"])
-        matches.append(generated.fill(config, "meaning", point.values) == recorded["meaning"])
-    assert matches == case["holds"]
+        assert generated.fill(config, "meaning", point.values) == recorded["meaning"]

@@ -151,7 +151,7 @@ def test_staging_that_was_cut_short_is_completed(desk, monkeypatch, writes):
         desk.apply({**job, "sweep": {"n": [0, 1, 2, 3]}})
     assert desk.finish(job, sweep={"n": [0, 1, 2, 3]})["done"] == 4
     assert desk.tally() == ["0", "1", "2", "3"]
-    assert all(f'"a": {n}\n}}' in (desk.runs / f"n={n}/out").read_text() for n in range(4))
+    assert all((desk.runs / f"n={n}/out").read_text() == f'{{"a": {n}}}' for n in range(4))
 
 
 def test_simultaneous_submissions_and_task_lines_run_each_point_once(desk):

@@ -14,12 +14,6 @@ from tests.unit.batch.desk import until
 SCRIPT = 'echo $$ >> "$DESK/pids"; until [ -e "$DESK/gate" ]; do echo tick >> out; sleep 0.02; done'
 
 
-@pytest.fixture(autouse=True)
-def _leave_nothing_running(desk):
-    yield
-    desk.write("gate", "")
-
-
 def start(desk, *command, **more):
     desk.write("t.sh", SCRIPT)
     job = {"command": list(command), "files": ["t.sh"], "env": {"DESK": str(desk.path)}, **more}
@@ -57,7 +51,7 @@ def test_what_a_killed_supervisor_left_is_ended_before_the_folder_is_used(desk, 
     program = "import subprocess; subprocess.run(['bash', 't.sh'], start_new_session=True)"
     job = start(desk, "python3", "-c", program)
     desk.kill_driver()
-    desk.kill_point("run")
+    desk.kill_supervisor("run")
     until(lambda: desk.apply(job)[0]["interrupted"])
     assert is_alive(pids(desk)[0])
     desk.apply({**job, "state": then})

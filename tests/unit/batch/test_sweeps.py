@@ -134,7 +134,7 @@ def test_only_a_braced_name_is_a_placeholder(desk):
         ({"rows": [{"a": 1}], "sweep": {"a": [2]}}, "both sweep and rows"),
         ({"files": ["absent.py"]}, "on_host: true"),
         ({"files": [{"path": "absent.py", "on_host": True}]}, "is missing"),
-        ({"files": ["c.json"], "config": "c.json"}, "two files called c.json"),
+        ({"config": "c.json", "links": {"c.json": "data"}}, "two files called c.json"),
         ({"config": {"path": "c.json", "set": {"rat": 1}}}, "Did you mean rate?"),
         ({"config": {"path": "c.json", "set": {"rate": "{a}"}}, "sweep": {"a": ["1e-3"]}}, "1.0e-3"),
         ({"config": {"path": "c.ini", "set": {"s.k": "{a}"}}, "sweep": {"a": [" x"]}}, "cannot hold"),
