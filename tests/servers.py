@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextlib.contextmanager
-def serving(address, handler):
-    with ThreadingHTTPServer((address, 0), handler) as server:
+def serving(address, handler, port=0):
+    with ThreadingHTTPServer((address, port), handler) as server:
         server.url = f"http://{address}:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
@@ -25,8 +25,8 @@ class _Recorder(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def recording_proxy(address):
+def recording_proxy(address, port=0):
     """It keeps each request's line and headers in `requests`, and forwards nothing."""
-    with serving(address, _Recorder) as server:
+    with serving(address, _Recorder, port) as server:
         server.requests = []
         yield server

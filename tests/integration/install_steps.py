@@ -8,6 +8,7 @@ from tests.integration.steps import attempt, pack_working_tree, plain_environmen
 from tests.lab.layout import MIRROR_URL, REPOSITORY
 from tests.lab.shell import run
 
+LAST_RELEASE = "782dcaa"
 ONE_LINE = (
     "ray_head: {hosts: {localhost: "
     '{ansible_connection: local, ansible_python_interpreter: "{{ ansible_playbook_python }}"}}}\n'
@@ -42,6 +43,13 @@ class Installed:
             "meshfleet_home": f"{self.folder}/home",
         }
         (self.folder / "lab.json").write_text(json.dumps(lab))
+        return self
+
+    def install_last_release(self):
+        archive = self.folder / "release.tar"
+        options = (f"--output={archive}", "--prefix=collections/ansible_collections/meshfleet/compute/")
+        run("git", "-c", "safe.directory=*", "archive", *options, LAST_RELEASE, cwd=REPOSITORY)
+        run("tar", "--extract", "-f", archive, "-C", self.folder)
         return self
 
     @property

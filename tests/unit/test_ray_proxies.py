@@ -6,16 +6,16 @@ from unittest import mock
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._ray import command, startup
+from ansible_collections.meshfleet.compute.plugins.module_utils._ray import command, proxies
 
 HEAD, OWN, MEMBER = "100.64.0.1", "100.64.0.2", "100.64.0.3"
 NODE = {"head_address": HEAD, "address": OWN, "on_tailnet": True}
-FLEET = {startup.FLEET_ADDRESSES: command.fleet_addresses(NODE, [MEMBER])}
+FLEET = {proxies.FLEET_ADDRESSES: command.fleet_addresses(NODE, [MEMBER])}
 
 
 def bypassing(given, hosts):
     with mock.patch.dict(os.environ, {"http_proxy": "http://proxy.test", **FLEET, **given}, clear=True):
-        startup.main()
+        proxies.main()
         return [host for host in hosts if urllib.request.proxy_bypass_environment(f"{host}:8265")]
 
 
@@ -40,14 +40,14 @@ def test_a_star_still_means_every_host():
 
 
 def test_grpc_keeps_the_users_exceptions_from_either_variable():
-    found = startup.proxy_exceptions({**FLEET, "no_proxy": "a.test", "no_grpc_proxy": "b.test"})
+    found = proxies.proxy_exceptions({**FLEET, "no_proxy": "a.test", "no_grpc_proxy": "b.test"})
     assert {"a.test", "b.test", HEAD, MEMBER} <= set(found["no_grpc_proxy"].split(","))
 
 
 def test_the_largest_fleet_fits_in_a_variable_that_does_not_grow_from_process_to_process():
     members = [f"100.100.{number // 250}.{number % 250}" for number in range(5000)]
-    parent = {startup.FLEET_ADDRESSES: command.fleet_addresses(NODE, members)}
-    first = startup.proxy_exceptions(parent)
-    assert startup.proxy_exceptions(parent | first) == first
+    parent = {proxies.FLEET_ADDRESSES: command.fleet_addresses(NODE, members)}
+    first = proxies.proxy_exceptions(parent)
+    assert proxies.proxy_exceptions(parent | first) == first
     assert HEAD in first["no_proxy"].split(",")
     assert len(first["no_grpc_proxy"]) < 8192

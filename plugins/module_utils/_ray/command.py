@@ -8,7 +8,7 @@ from typing import Any
 
 from .._host.host import SYSTEM_PATH
 from .layout import Layout
-from .startup import FLEET_ADDRESSES
+from .proxies import FLEET_ADDRESSES
 
 LOOPBACK = "127.0.0.1"
 TAILNET = "100.64.0.0/10"

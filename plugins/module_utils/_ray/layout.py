@@ -11,7 +11,7 @@ from typing import Any
 from .._host import stored
 from .._host.ledger import SYSTEM_STATE
 
-NODE_VERSION = ROSTER_VERSION = PREVIOUS_VERSION = 1
+NODE_VERSION = ROSTER_VERSION = PREVIOUS_VERSION = SOURCES_VERSION = 1
 # While this file is in the state folder, the node does not start again.
 DRAINED = "drained"
 VITAL_PORTS = ("gcs", "node_manager")
@@ -59,6 +59,11 @@ class Layout:
     @property
     def runner(self) -> Path:
         return self.software / "node.pyz"
+
+    @property
+    def sources_file(self) -> Path:
+        """Where packages for a runtime_env come from."""
+        return self.software / "sources/variables.json"
 
     @property
     def node_file(self) -> Path:

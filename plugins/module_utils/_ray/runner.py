@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import startup, watchdog
+from . import proxies, watchdog
 from .command import fleet_addresses
 from .layout import DRAINED
 
@@ -34,9 +34,9 @@ def main() -> None:
         )
     environment = {**plan["environment"], **users_environment}
     # Members are not in the plan, so that one can join without a restart of the others.
-    environment[startup.FLEET_ADDRESSES] = fleet_addresses(plan["node"], list(members.values()))
+    environment[proxies.FLEET_ADDRESSES] = fleet_addresses(plan["node"], list(members.values()))
     if verb == "serve":
-        watchdog.serve(Path(state), plan, environment | startup.proxy_exceptions(environment))
+        watchdog.serve(Path(state), plan, environment | proxies.proxy_exceptions(environment))
     if Path(state, DRAINED).exists():
         sys.exit(
             "meshfleet-run: this node is leaving the cluster. Use another, or run site.yml to take it back."
@@ -53,7 +53,7 @@ def launch(plan: dict[str, Any], environment: dict[str, str], command: list[str]
     # The first would override our token, and Ray refuses the second in favour of HIP_VISIBLE_DEVICES.
     inherited = {k: v for k, v in os.environ.items() if k not in ("RAY_AUTH_TOKEN", "ROCR_VISIBLE_DEVICES")}
     merged = {**inherited, **plan["client_environment"], **environment}
-    merged |= startup.proxy_exceptions(merged)
+    merged |= proxies.proxy_exceptions(merged)
     merged["PATH"] = f"{Path(sys.executable).parent}:{merged.get('PATH', os.defpath)}"
     try:
         os.execvpe(command[0], command, merged)

@@ -18,13 +18,17 @@ from .._host import accounts, packages
 from .._host.changes import Changes
 from .._host.host import SYSTEM_PATH, Host, read_text
 from .._host.problem import Problem
-from . import account, startup
+from . import account, install_hook, proxies
 from .layout import Layout
 
 UV_VERSION = "0.14.0"
 # Written last, and lists what was installed.
 RECEIPT = "meshfleet-receipt.txt"
-STARTUP = "meshfleet_startup"
+# Python runs a .pth file's lines as it starts, before it has put a module's name in sys.argv.
+HOOKS = """\
+import sys; sys.orig_argv[1:3] in (["-m", "pip"], ["-m", "uv"]) and __import__("meshfleet_install").main({!a})
+import meshfleet_proxies; meshfleet_proxies.main()
+"""
 SOURCES = "Check that the host reaches its package index, or set ray_index_url or ray_wheelhouse."
 
 
@@ -34,6 +38,7 @@ class Software:
     python_version: str
     python: str | None
     packages: list[str]
+    wheelhouse_only: bool
     wheelhouse: str | None = field(repr=False)
     index_url: str | None = field(repr=False)
     packages_index_url: str | None = field(repr=False)
@@ -56,11 +61,10 @@ class Installer:
 
     def run(self) -> Path:
         folder = self.software.folder(self.layout)
-        self.changes.directory(self.layout.software)
         self._install_packages(folder)
         site = folder / f"lib/python{self.software.python_version}/site-packages"
-        self.changes.file(site / f"{STARTUP}.py", inspect.getsource(startup).encode())
-        self.changes.file(site / f"{STARTUP}.pth", f"import {STARTUP}; {STARTUP}.main()\n")
+        self._prepare_for_cloning(folder, site)
+        self._add_hooks(site)
         return folder
 
     def _install_packages(self, folder: Path) -> None:
@@ -77,6 +81,35 @@ class Installer:
             self._build(folder)
             (folder / RECEIPT).write_text("\n".join(sorted(_distributions(folder))))
 
+    def _prepare_for_cloning(self, folder: Path, site: Path) -> None:
+        """For a runtime_env, Ray copies the environment, runs its pip and activates the copy.
+
+        This only adds to an environment, so it is safe under a running node.
+        """
+        is_relocatable = "relocatable = true" in read_text(folder / "pyvenv.cfg")
+        if is_relocatable and any(site.glob("pip-*.dist-info")):
+            return
+        if not self.changes.note(folder, "", "relocatable, with pip"):
+            return
+        self._install_uv()
+        remedy = f"Remove {folder}, and run this again."
+        if not is_relocatable:
+            self._make_environment(folder, str(folder / "bin/python"), f"update {folder}", remedy)
+        # Ray depends on virtualenv, which carries pip's wheel, so no index or wheelhouse needs one.
+        wheels = ["--no-index", "--find-links", site / "virtualenv/seed/wheels/embed"]
+        self._must([self._uv, "pip", "install", "--python", folder, *wheels, "pip"], "install pip", remedy)
+
+    def _add_hooks(self, site: Path) -> None:
+        self.changes.file(site / "meshfleet_install.py", inspect.getsource(install_hook).encode())
+        self.changes.file(site / "meshfleet_proxies.py", inspect.getsource(proxies).encode())
+        self.changes.file(site / "meshfleet.pth", HOOKS.format(str(self.layout.sources_file)))
+
+    def _make_environment(self, folder: Path, python: str, doing: str, remedy: str) -> None:
+        # Relocatable, or the scripts in a copy of an embedded node's environment would run the original.
+        options = ["--no-project", "--allow-existing", "--relocatable", "--python", python]
+        # This PATH leaves out private interpreters, such as pyenv's, that the service user cannot run.
+        self._must([self._uv, "venv", *options, folder], doing, remedy, PATH=SYSTEM_PATH)
+
     def _install_uv(self) -> None:
         if self.host.run([self._uv, "--version"]).stdout.split()[1:2] == [UV_VERSION]:
             return
@@ -92,13 +125,12 @@ class Installer:
     def _build(self, folder: Path) -> None:
         software = self.software
         if not (folder / "bin/python").exists():
-            # This PATH leaves out private interpreters, such as pyenv's, that the service user cannot run.
-            self._must(
-                [self._uv, "venv", "--no-project", "--allow-existing", "--python", self._python(), folder],
+            self._make_environment(
+                folder,
+                self._python(),
                 f"get Python {software.python_version}",
                 "Install that version, or name an interpreter in ray_python, or give uv a mirror in "
                 "ray_install_environment.",
-                PATH=SYSTEM_PATH,
             )
         self._check_service_user_runs(folder)
         install = [self._uv, "pip", "install", "--python", folder, "--compile-bytecode"]
@@ -136,19 +168,11 @@ class Installer:
 
     def _must(self, argv: list[Any], doing: str, remedy: str, stdin: str = "", **variables: str) -> None:
         # URLs may hold passwords, so they go in the environment and not on the command line.
-        software, wheelhouse = self.software, self.software.wheelhouse
-        if wheelhouse and "://" not in wheelhouse:
-            wheelhouse = Path(wheelhouse).expanduser().absolute().as_uri()
+        software = self.software
         environment = {
             "UV_CACHE_DIR": str(self.layout.software / "cache"),
             "UV_PYTHON_INSTALL_DIR": str(self.layout.software / "python"),
-            "UV_SYSTEM_CERTS": "1",
-            "UV_NO_PROGRESS": "1",
-            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-            **dict.fromkeys(("UV_FIND_LINKS", "PIP_FIND_LINKS") if wheelhouse else (), wheelhouse),
-            **dict.fromkeys(
-                ("UV_DEFAULT_INDEX", "PIP_INDEX_URL") if software.index_url else (), software.index_url
-            ),
+            **source_variables(software.wheelhouse, software.index_url),
             **variables,
             **software.variables,
         }
@@ -158,6 +182,17 @@ class Installer:
     @property
     def _uv(self) -> Path:
         return self.layout.software / "uv/bin/uv"
+
+
+def source_variables(wheelhouse: str | None, index_url: str | None) -> dict[str, str]:
+    """What points both uv and pip at a wheelhouse and an index."""
+    variables = {"UV_SYSTEM_CERTS": "1", "UV_NO_PROGRESS": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    if wheelhouse:
+        url = wheelhouse if "://" in wheelhouse else Path(wheelhouse).expanduser().absolute().as_uri()
+        variables["UV_FIND_LINKS"] = variables["PIP_FIND_LINKS"] = url
+    if index_url:
+        variables["UV_DEFAULT_INDEX"] = variables["PIP_INDEX_URL"] = index_url
+    return variables
 
 
 def remove_other_environments(changes: Changes, kept: Path) -> None:

@@ -14,6 +14,7 @@ from . import account, folders, service, software, token
 from .cluster import Cluster
 from .layout import DRAINED, Layout
 from .node import Configuration, Node
+from .package_sources import PackageSources
 from .software import Installer, Software
 
 Values = dict[str, Any]
@@ -58,6 +59,8 @@ class Stages:
             self.changes.claim(path)
         if not layout.home:
             accounts.create(self.host, self.changes, account.USER, layout.work)
+        self.changes.directory(layout.software)
+        PackageSources(self.host, self.changes, layout, self._software).converge()
         Installer(self.host, self.changes, layout, self._software).run()
         return {}
 
@@ -141,6 +144,7 @@ class Stages:
             python_version=settings["python_version"],
             python=params["python"],
             packages=settings["pip_packages"],
+            wheelhouse_only=settings["wheelhouse_only"],
             wheelhouse=params["wheelhouse"],
             index_url=params["index_url"],
             packages_index_url=params["packages_index_url"],

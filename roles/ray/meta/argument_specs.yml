@@ -59,17 +59,23 @@ argument_specs:
           No index is then asked, except O(ray_pip_index_url).
         type: str
         no_log: true
+      ray_wheelhouse_only:
+        description: With C(false), a C(runtime_env) gets packages from the index as well as from O(ray_wheelhouse).
+        type: bool
+        default: true
       ray_pip_packages:
         description: Further requirements for this host.
         type: list
         elements: str
         default: []
       ray_pip_index_url:
-        description: An index that is searched first for O(ray_pip_packages).
+        description: An index that is searched first for O(ray_pip_packages), and also for a C(runtime_env).
         type: str
         no_log: true
       ray_install_environment:
-        description: Environment variables for uv and pip, such as a proxy or C(UV_PYTHON_INSTALL_MIRROR).
+        description: >-
+          Environment variables for uv and pip, such as a proxy or C(UV_PYTHON_INSTALL_MIRROR).
+          They also apply when Ray installs a C(runtime_env).
         type: dict
         default: {}
         no_log: true

@@ -4,6 +4,7 @@ import shlex
 
 from tests.integration.ray_steps import end_keeper, run_twenty_actors, start_keeper, wait_until_whole
 from tests.integration.steps import CLONE, on, set_up_clone, try_on
+from tests.lab.layout import CACHE
 from tests.lab.shell import wait_until
 
 HOME = "/home/pat/.local/share/meshfleet"
@@ -49,6 +50,17 @@ def test_it_works_and_a_second_run_changes_nothing():
     run_twenty_actors("head", LAUNCHER)
     playbook("playbooks/verify.yml").succeeded().says("localhost alive 8")
     assert not offline("make up").succeeded().changed
+
+
+def test_a_job_gets_the_packages_of_its_runtime_env():
+    # With no network, the index has to be a folder.
+    (wheel,) = (CACHE / "pip/extra/tabulate").iterdir()
+    on("head", f"mkdir -p index/tabulate; cat > index/tabulate/{wheel.name}", wheel.read_bytes())
+    on("head", f"echo '<a href=\"{wheel.name}\">{wheel.name}</a>' > index/tabulate/index.html")
+    playbook("site.yml", "-e", "ray_index_url=file:///home/pat/index").succeeded()
+    submit = f"""{HOME}/bin/meshfleet-run ray job submit --runtime-env-json '{{"uv": ["tabulate"]}}'"""
+    offline(f"{submit} -- python -c 'import tabulate'").succeeded()
+    playbook("site.yml").succeeded()
 
 
 def test_a_second_fleet_is_refused_the_firsts_ports():

@@ -1,7 +1,7 @@
-"""What the fleet's Python does as it starts. It is copied into site-packages, so it imports nothing of ours.
+"""Keeping the fleet's traffic from proxies.
 
-A job's runtime_env or a shell's profile can replace the variables that the node or the launcher set.
-This runs after both.
+A job's runtime_env or a shell's profile can replace the variables that the node or the launcher set. So this
+is also copied into site-packages, runs at each start of the fleet's Python, and imports nothing of ours.
 """
 
 from __future__ import annotations

@@ -1,0 +1,83 @@
+"""Where the pip and uv that Ray runs for a runtime_env find packages.
+
+The variables may hold passwords. They are kept in a file that only those two programs load, and not in the
+node's environment, which every task inherits. So they also change without a restart.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._host import accounts, stored
+from .._host.access import Access
+from .._host.changes import Changes
+from .._host.host import Host
+from . import account
+from .layout import SOURCES_VERSION, Layout
+from .software import Software, source_variables
+
+
+@dataclass(frozen=True)
+class PackageSources:
+    host: Host
+    changes: Changes
+    layout: Layout
+    software: Software
+
+    def converge(self) -> None:
+        software, folder = self.software, self.layout.sources_file.parent
+        self.changes.directory(folder, self._access(0o750))
+        wheelhouse, index = self._readable_wheelhouse(folder / "wheelhouse"), software.index_url
+        if wheelhouse and software.wheelhouse_only:
+            # uv has no variable for --no-index, and a job that names an index of its own should get it.
+            self.changes.directory(folder / "empty-index")
+            index = (folder / "empty-index").as_uri()
+        variables = source_variables(wheelhouse, index)
+        if software.packages_index_url:
+            variables["UV_INDEX"] = variables["PIP_EXTRA_INDEX_URL"] = software.packages_index_url
+        document = stored.dump({"variables": variables | software.variables}, version=SOURCES_VERSION)
+        self.changes.file(self.layout.sources_file, document.encode(), self._access(0o640))
+
+    def _readable_wheelhouse(self, copy: Path) -> str | None:
+        """A wheelhouse that is closed to the service user, as most home folders are, is copied."""
+        wheelhouse = self.software.wheelhouse
+        if not wheelhouse or "://" in wheelhouse or self._service_reads(Path(wheelhouse).expanduser()):
+            self.changes.remove(copy)
+            return wheelhouse
+        self._copy_wheels(Path(wheelhouse).expanduser(), copy)
+        return str(copy)
+
+    def _service_reads(self, folder: Path) -> bool:
+        if self.layout.home:
+            return True
+        # In check mode the user may not exist yet.
+        user = accounts.ids(account.USER)
+        closed = self.host.run(["find", "-L", folder, "-maxdepth", "1", "!", "-readable"], user=user)
+        return closed.ok and not closed.stdout
+
+    def _copy_wheels(self, source: Path, copy: Path) -> None:
+        self.changes.directory(copy)
+        wanted, found = _wheels(source), _wheels(copy)
+        for name in sorted(found.keys() - wanted.keys()):
+            self.changes.remove(copy / name)
+        for name, (_, modified) in wanted.items():
+            if found.get(name) != wanted[name] and self.changes.note(copy / name, "", "copied"):
+                shutil.copyfile(source / name, copy / name)
+                (copy / name).chmod(0o644)
+                # Last, so that a copy that was cut short is made again.
+                os.utime(copy / name, (modified, modified))
+
+    def _access(self, mode: int) -> Access:
+        if self.layout.home:
+            return Access(mode & 0o700)
+        _, gid = accounts.ids(account.USER) or (0, 0)
+        return Access(mode, 0, gid)
+
+
+def _wheels(folder: Path) -> dict[str, tuple[int, int]]:
+    """Each wheel's size and time of change. Other files in the folder may be private."""
+    found = {path.name: path.stat() for path in sorted(folder.glob("*.whl")) if path.is_file()}
+    return {name: (status.st_size, int(status.st_mtime)) for name, status in found.items()}
