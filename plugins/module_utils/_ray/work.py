@@ -12,6 +12,21 @@ from . import service
 from .cluster import Cluster, Silent
 from .node import listening_ports
 
+# Ray's libraries leave detached actors in these, for statistics and bookkeeping, when a script has ended.
+# While a script uses them, its job counts. Ray Serve's are not here: they hold the user's applications.
+RAYS_OWN_NAMESPACES = (
+    "ActorLocationTracker",
+    "AutoscalingCoordinator",
+    "AutoscalingRequester",
+    "DataUsageCollectionActor",
+    "_dataset_stats_actor",
+    "_dataset_stats_summary_actor",
+    "_train_state_actor",
+    "llm_batch_telemetry",
+    "llm_serve_telemetry",
+    "ray_data_shuffle_disk",
+)
+
 
 @dataclass(frozen=True)
 class Vigil:
@@ -57,7 +72,7 @@ class Vigil:
         actors = [
             actor
             for actor in cluster.living("actors")
-            if actor["node_id"] in stopping and not (actor["ray_namespace"] or "").startswith("_ray_internal")
+            if actor["node_id"] in stopping and not is_rays_own(actor)
         ]
         if self.drains and (jobs or actors):
             self._drain(nodes, jobs)
@@ -84,6 +99,14 @@ class Vigil:
                     remedy="Run this again when the cluster is idle.",
                 )
                 self._drained.add(node["node_id"])
+
+
+def is_rays_own(actor: dict[str, Any]) -> bool:
+    """By namespace, since a user's class may have any name."""
+    namespace = actor["ray_namespace"] or ""
+    # Ray Data's memory tracer alone lives in the user's namespace.
+    is_tracer = (actor["class_name"], actor["name"]) == ("_MemActor", "mem_tracing_actor")
+    return is_tracer or namespace in RAYS_OWN_NAMESPACES or namespace.startswith("_ray_internal")
 
 
 def _program(entrypoint: str) -> str:
