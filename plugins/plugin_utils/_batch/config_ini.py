@@ -107,10 +107,9 @@ def _value(key: _Key) -> Node:
     tag = "indented" if key.is_indented else ""
     if not key.has_sign:
         return Node(Place(key.start, key.start, " = "), tag=tag)
-    last_start = last.start(2) if key.more else key.start
-    end = last_start + len(_without_comment(text[last_start : last.end()]))
+    end = last.end() if key.more else key.start + len(_without_comment(key.first))
     before = " " if not key.first and text[key.start - 2].isspace() else ""
-    place = Place(key.start, end, before, " " if end == last_start < last.end() else "")
+    place = Place(key.start, end, before, " " if key.start == end < last.end() else "")
     # What looks like a comment is a part of the value to many programs, so it counts.
     lines = [line.strip() for line in text[key.start : last.end()].split("\n")]
     value = "\n".join([lines[0], *(line for line in lines[1:] if not line.startswith(("#", ";")))])

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from ...module_utils._batch.points import text_of
 
@@ -11,8 +13,7 @@ from ...module_utils._batch.points import text_of
 SLOT = "meshfleet-slot-5f0c2b7e-"
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """The characters that a new value replaces, and what the format needs on either side of it."""
 
     start: int
@@ -21,7 +22,7 @@ class Place:
     after: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Node:
     """A scalar, a list or a mapping. Scalars and keys are literals: text is quoted, and numbers are not."""
 
@@ -37,7 +38,7 @@ class Node:
     # Why it cannot be set, and the remedy.
     obstacle: tuple[str, str] | None = None
 
-    @property
+    @cached_property
     def children(self) -> dict[str, Node]:
         """By the names that `set` has for them."""
         if self.items is not None:

@@ -62,7 +62,7 @@ def unused_keys(sections: Sections) -> list[str]:
 
 def read(sections: Sections) -> tuple[list[float], list[Problem]]:
     if "pipe" not in sections:
-        raise Problem("The config has no [pipe] section.", "Add it, with the seed and the start times.")
+        raise Problem("The config has no [pipe] section.", "Add it, with the start times.")
     pipe = {key: value for key in PIPE_KEYS if (value := effective(sections, "pipe", key))}
     problems = [*_pipe_problems(sections, pipe), *_target_problems(sections)]
     if problems:
@@ -138,7 +138,9 @@ def _numbers(pipe: dict[str, str], key: str) -> list[float]:
     value = value_of(f"({pipe[key]}\n)")
     values = value if isinstance(value, (list, tuple)) else [value]
     if not all(type(one) in (int, float) and abs(one) < 1e12 for one in values):
-        remedy = "Give numbers, with commas between them. A reference cannot come from an earlier analysis."
+        remedy = (
+            "Give unquoted numbers, with commas between. A reference cannot come from an earlier analysis."
+        )
         raise Problem(f"[pipe] {key} is {pipe[key][:80]!r}.", remedy)
     return [float(one) for one in values]
 
