@@ -18,7 +18,7 @@ from .._host import accounts, packages
 from .._host.changes import Changes
 from .._host.host import SYSTEM_PATH, Host, read_text
 from .._host.problem import Problem
-from . import account, install_hook, proxies
+from . import account, install_hook, proxies, scripts
 from .layout import Layout
 
 UV_VERSION = "0.14.0"
@@ -94,6 +94,7 @@ class Installer:
         self._install_uv()
         remedy = f"Remove {folder}, and run this again."
         if not is_relocatable:
+            scripts.make_relocatable(folder / "bin")
             self._make_environment(folder, str(folder / "bin/python"), f"update {folder}", remedy)
         # Ray depends on virtualenv, which carries pip's wheel, so no index or wheelhouse needs one.
         wheels = ["--no-index", "--find-links", site / "virtualenv/seed/wheels/embed"]
