@@ -20,3 +20,4 @@ bugfixes:
   - batch - Slurm 26.05's "MaxJobCount limit reached" is taken as a full queue.
   - batch - with ``SBATCH_CLUSTERS``, or ``-M`` in a job's script, jobs are looked for and cancelled on their own cluster.
   - batch - a sized job's script and the lines of ``TaskFile`` work on a copied or moved run folder, not on the original.
+  - batch - where Slurm ends a job before it runs, the report gives Slurm's state and reason.

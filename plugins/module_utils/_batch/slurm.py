@@ -69,7 +69,11 @@ def submit_disbatch(submission: Submission) -> None:
     if job.memory_bytes:
         size.append(f"--mem-per-cpu={_mebibytes(job.memory_bytes / job.cpus)}")
     logs = str(_plain_folder(submission) / "disbatch")
-    ours = [f"--chdir={submission.path}", *_places(submission)[1:], program, "-p", logs, TASK_FILE]
+    # It starts its engines with srun, and waits for ever if they cannot find their software.
+    exports = [f"{name}={value}" for name, value in slurm_environment.EXPORT_ALL.items()]
+    start = shlex.join([program, "-p", logs, TASK_FILE])
+    wrapped = f"export {' '.join(exports)}; exec {start}"
+    ours = [f"--chdir={submission.path}", *_places(submission)[1:], f"--wrap={wrapped}"]
     submission.slurm.submit(submission.slurm_name(), _defaults(job, ["--export=ALL", *size]), ours)
 
 

@@ -15,6 +15,10 @@ OF_THE_SITE = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 # A user's standing filters would hide our jobs, and the others do what `slurm.directives` may not.
 INTERFERING = re.compile(r"(SQUEUE|SCANCEL)_.*|SBATCH_(ARRAY_INX|ERROR|WAIT)")
 
+# srun takes over sbatch's --export, so under NONE its tasks would lose the job's env and setup. The second
+# variable beats the first, and sites set either in their profile.
+EXPORT_ALL = {"SLURM_EXPORT_ENV": "ALL", "SRUN_EXPORT_ENV": "ALL"}
+
 
 def of_the_outer_job() -> tuple[str, ...]:
     """The names that describe the job that we run in, such as salloc's. A new job would inherit them."""
@@ -24,8 +28,4 @@ def of_the_outer_job() -> tuple[str, ...]:
 
 
 def for_a_point() -> dict[str, str]:
-    """srun takes over sbatch's --export, so under NONE the ranks would lose the job's env and setup."""
-    if "SLURM_JOB_ID" not in os.environ:
-        return {}
-    # The second beats the first, and sites set either in their profile.
-    return {"SLURM_EXPORT_ENV": "ALL", "SRUN_EXPORT_ENV": "ALL"}
+    return EXPORT_ALL if "SLURM_JOB_ID" in os.environ else {}

@@ -33,6 +33,7 @@ PERMANENT = re.compile(
     r"|(Account|QOS)NotAllowed|InvalidQOS|BadConstraints|DependencyNeverSatisfied|ReservationDeleted"
     r"|JobHoldMaxRequeue|.*requeued.held"
 )
+BAD_ENDINGS = "BOOT_FAIL CANCELLED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT".split()
 # The name is last, since another job's may hold the divider.
 COLUMNS = ("ArrayJobID", "ArrayTaskID", "State", "RestartCnt", "Partition", "Reason", "Name")
 
@@ -63,6 +64,13 @@ class Task:
     def is_stuck(self) -> bool:
         # With several partitions the reason is that of only one, and another may take the job.
         return bool(PERMANENT.fullmatch(self.waits_for)) and "," not in self.partition
+
+    @property
+    def ending(self) -> str:
+        """How Slurm ended it, if it has and all was not well."""
+        if self.state not in BAD_ENDINGS:
+            return ""
+        return self.state if self.reason == "None" else f"{self.state} ({self.reason})"
 
     @property
     def may_be_requeued(self) -> bool:
@@ -101,7 +109,7 @@ class Slurm:
     def limits(self) -> Limits:
         """The tightest of any cluster that may get the job."""
         # scontrol takes one cluster at a time, and not `all`.
-        clusters = ["" if name == "all" else name for name in self._clusters.split(",")]
+        clusters = ["" if name == "all" else name for name in self.clusters.split(",")]
         found = [_limits(self._must("scontrol", *_on(name), "show", "config")) for name in clusters]
         return Limits(min(one.array_tasks for one in found), min(one.jobs for one in found))
 
@@ -109,7 +117,7 @@ class Slurm:
         """The user's jobs that have not ended, an array's tasks one by one."""
         columns = ":|,".join(COLUMNS) + ":"
         options = ("--noheader", "--all", "--array", f"--user={os.getuid()}", f"--Format={columns}")
-        lines = self._must("squeue", *_on(self._clusters), *options, *filters).splitlines()
+        lines = self._must("squeue", *_on(self.clusters), *options, *filters).splitlines()
         rows = (line.strip().split("|", len(COLUMNS) - 1) for line in lines)
         return [_task(*row) for row in rows if len(row) == len(COLUMNS)]
 
@@ -137,7 +145,7 @@ class Slurm:
             _pause_or_give_up("sbatch", done, deadline)
 
     def cancel(self, tasks: Sequence[Task]) -> None:
-        clusters = self._clusters
+        clusters = self.clusters
         if clusters == "all" or "," in clusters:
             # Each cluster counts its own ids, so one of ours may also be that of another job.
             for name in sorted({task.name for task in tasks}):
@@ -146,7 +154,7 @@ class Slurm:
             self._must("scancel", *_on(clusters), *sorted({task.job_id for task in tasks}))
 
     @property
-    def _clusters(self) -> str:
+    def clusters(self) -> str:
         """Where our jobs are, or will be sent. Empty for the local cluster."""
         return (
             read_text(self.cluster_file)

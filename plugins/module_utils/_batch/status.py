@@ -23,11 +23,12 @@ class Progress:
         # A result stays done, so a wait looks at each only once.
         self._open = [point.name for point in expand(self.job)] if self.job else []
 
-    def look(self) -> dict[str, Any]:
+    def look(self, outages: dict[str, str]) -> dict[str, Any]:
+        """`outages` is as for Queue."""
         if not self.job:
             return {"directory": str(self._folder.path), "staged": False, "active": False}
         # Before the points: one that ends between the two looks must not seem abandoned.
-        job, queue = self.job, Queue(self._folder, needs_slurm=False)
+        job, queue = self.job, Queue(self._folder, outages)
         counts: Counter[str] = Counter()
         failures, still_open, queued = list[dict[str, Any]](), [], 0
         for name in self._open:
@@ -54,10 +55,10 @@ class Progress:
             "stuck_reasons": sorted({task.waits_for for task in queue.tasks if task.is_stuck}),
             "outage": redaction.hide(job, queue.outage) if queued else "",
             "failures": failures,
-            **self._last_words(still_open),
+            **self._last_words(still_open, queue),
         }
 
-    def _last_words(self, still_open: list[str]) -> dict[str, Any]:
+    def _last_words(self, still_open: list[str], queue: Queue) -> dict[str, Any]:
         """Whether the latest submission left points behind, and what its scheduler said."""
         for submission in list(every(self._folder))[-1:]:
             if not submission.has("cancelled") and not set(still_open).isdisjoint(submission.points()):
@@ -65,6 +66,8 @@ class Progress:
                     said = redaction.hide(submission.job, str(problem)).splitlines()
                 else:
                     said = redaction.tail(submission.job, submission.log)
+                if submission in queue.over and (endings := submission.endings()):
+                    said.append(f"Slurm ended it as {', '.join(endings)}.")
                 return {"was_submitted": True, "scheduler_said": said}
         return {"was_submitted": False, "scheduler_said": []}
 
@@ -80,8 +83,8 @@ def watch(folders: list[RunFolder], seconds: float) -> list[dict[str, Any]]:
     # Sites ask users not to call squeue in a tight loop.
     pause = max(1, seconds / 5) if any(one.job and one.job.scheduler in ON_SLURM for one in jobs) else 0.1
     while True:
-        before = time.monotonic()
-        found = [one.look() for one in jobs]
+        before, outages = time.monotonic(), dict[str, str]()
+        found = [one.look(outages) for one in jobs]
         now = time.monotonic()
         if now - began >= seconds or not any(map(can_advance, found)):
             return found

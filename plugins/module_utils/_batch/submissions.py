@@ -81,10 +81,18 @@ class Submission:
     def slurm_name(self, part: str = "all") -> str:
         return f"{self.job.name}.{self.token}.{part}"
 
-    def queued(self) -> list[slurm_site.Task]:
+    def queued(self, *filters: str) -> list[slurm_site.Task]:
         if self.job.scheduler not in ON_SLURM:
             return []
-        return [task for task in self.slurm.tasks() if task.name.startswith(self.slurm_name(""))]
+        return [task for task in self.slurm.tasks(*filters) if task.name.startswith(self.slurm_name(""))]
+
+    def endings(self) -> list[str]:
+        """How Slurm ended its tasks, for the few minutes that it remembers. One that never ran has no log."""
+        try:
+            tasks = replace(self, waits_for_slurm=False).queued("--states=all")
+        except Problem:
+            return []
+        return sorted({task.ending for task in tasks} - {""})
 
     def has(self, mark: str) -> bool:
         return (self.path / mark).exists()
@@ -127,14 +135,17 @@ def is_due(state: str, point: PointFolder, token: str, *, retry_failed: bool) ->
 class Queue:
     """The submissions that are alive at one moment."""
 
-    def __init__(self, folder: RunFolder, *, needs_slurm: bool = True) -> None:
-        """Without `needs_slurm`, a Slurm that does not answer is taken to hold all that it was given."""
+    def __init__(self, folder: RunFolder, outages: dict[str, str] | None = None) -> None:
+        """With `outages`, a cluster that does not answer is taken to hold all that it was given.
+
+        What it said is noted there, so that other folders need not wait a minute each for the same answer.
+        """
         self.alive: list[Submission] = []
         self.over: list[Submission] = []
         self.tasks: list[slurm_site.Task] = []
         # What Slurm's commands said, if they failed.
         self.outage = ""
-        self._needs_slurm = needs_slurm
+        self._outages = outages
         self._tokens: dict[str, str] = {}
         self._requeued: set[str] = set()
         for submission in every(folder):
@@ -157,17 +168,25 @@ class Queue:
 
     def _ask_slurm(self, submission: Submission) -> list[str]:
         """Note the submission's tasks, and return their points."""
-        try:
-            tasks = replace(submission, waits_for_slurm=self._needs_slurm).queued()
-        except slurm_site.Unavailable as problem:
-            if self._needs_slurm:
-                raise
-            self.outage = problem.cause
+        tasks = self._tasks_of(submission)
+        if tasks is None:
             self._requeued.update(submission.points())
             return submission.points()
         self.tasks += tasks
         self._requeued.update(_points_of(submission, [task for task in tasks if task.may_be_requeued]))
         return _points_of(submission, tasks)
+
+    def _tasks_of(self, submission: Submission) -> list[slurm_site.Task] | None:
+        if self._outages is None or submission.job.scheduler not in ON_SLURM:
+            return submission.queued()
+        clusters = submission.slurm.clusters
+        if clusters not in self._outages:
+            try:
+                return replace(submission, waits_for_slurm=False).queued()
+            except slurm_site.Unavailable as problem:
+                self._outages[clusters] = problem.cause
+        self.outage = self._outages[clusters]
+        return None
 
 
 def _points_of(submission: Submission, tasks: list[slurm_site.Task]) -> list[str]:

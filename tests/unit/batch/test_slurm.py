@@ -65,7 +65,7 @@ def listing(name, index="N/A", state="PENDING", restarts=0, partition="main", re
 
 
 def look(made):
-    return status.Progress(made.folder).look()
+    return status.Progress(made.folder).look({})
 
 
 def test_a_warning_or_a_clusters_name_stays_out_of_the_id(site):
@@ -97,6 +97,19 @@ def test_a_silent_slurm_is_not_an_empty_queue(desk, site, monkeypatch):
     monkeypatch.setattr(slurm_site, "OUTAGE_SECONDS", 0)
     with pytest.raises(Problem, match="Unable to contact"):
         Queue(made.folder)
+
+
+def test_a_silent_slurm_is_asked_once_for_all_jobs(desk, site, calls):
+    made = submission(desk)
+    site(squeue=DOWN)
+    assert [bool(found["outage"]) for found in status.watch([made.folder] * 3, 0)] == [True] * 3
+    assert len(calls) == 1
+
+
+def test_a_job_that_slurm_ended_before_it_ran_shows_why(desk, site):
+    made = submission(desk)
+    site(squeue=[Completed(0), listing(made.slurm_name(), state="FAILED", reason="BadConstraints")])
+    assert look(made)["scheduler_said"] == ["Slurm ended it as FAILED (BadConstraints)."]
 
 
 @pytest.mark.parametrize("refusal", [LIMITED, TABLE_FULL])
