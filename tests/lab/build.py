@@ -33,6 +33,7 @@ HYDRA = "hydra-core>=1.3,<1.4"
 
 def build_for_drills():
     install_tools(["chromium"])
+    cached("slurm-strict", slurm_image.build_strict, (SOURCE / "slurm_image.py").read_text())
     for name, (builder, *inputs) in science.BUILDS.items():
         cached(f"programs/{name}", builder, *inputs)
     for name, (python, requirement) in ANSIBLES.items():

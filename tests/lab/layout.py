@@ -59,6 +59,18 @@ SITE = {
         Machine("node2", "10.77.0.33", "slurm"),
     )
 }
+# A second one, on a newer Slurm, with the policies of a large site.
+STRICT_SITE = {
+    machine.name: machine
+    for machine in (
+        Machine("login2", "10.77.0.34", "slurm-strict"),
+        Machine("node3", "10.77.0.35", "slurm-strict"),
+        Machine("node4", "10.77.0.36", "slurm-strict"),
+    )
+}
+# That site's other cluster, which `sbatch -M west` reaches. Its one host is also its controller.
+WEST = {"west": Machine("west", "10.77.0.37", "slurm-strict")}
+SITES = SITE | STRICT_SITE | WEST
 SITE_HOME = STATE / "site-home"
 HOSTS_FILE = f"127.0.0.1 localhost\n::1 localhost\n{GATEWAY} mirror.lab control.lab\n"
 

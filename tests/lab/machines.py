@@ -17,13 +17,13 @@ from .layout import (
     LOGIN_USER,
     MACHINES,
     PROGRAMS,
-    SITE,
     SITE_HOME,
+    SITES,
     STATE,
 )
 from .shell import run, spawn, wait_until, write
 
-CONTAINERS = MACHINES | SITE | CROWD
+CONTAINERS = MACHINES | SITES | CROWD
 # Notes where service users and the login user send packets. Root and apt have lower ids.
 WATCH = """
 table inet lab_watch {
@@ -53,6 +53,14 @@ def root_of(name):
 
 def ssh_command(name, command):
     return ["ssh", "-F", str(STATE / "ssh_config"), name, command]
+
+
+def as_root(name, *argv):
+    """Run a program as a host's administrator, also where the login user has no sudo."""
+    init = (
+        next(Path("/sys/fs/cgroup", CGROUP, name).glob("**/init.scope/cgroup.procs")).read_text().split()[0]
+    )
+    return run("nsenter", f"--target={init}", "--all", *argv)
 
 
 def create(names):
@@ -111,18 +119,20 @@ def _lay_out(machine):
     layers = f"lowerdir={CACHE / machine.image}/root,upperdir={folder}/upper,workdir={folder}/work"
     run("mount", "-t", "overlay", "overlay", "-o", layers, root)
     write(root / "etc/hostname", f"{machine.name}\n")
-    known = "".join(f"{host.address} {name}\n" for name, host in SITE.items())
-    write(root / "etc/hosts", HOSTS_FILE + (known if machine.name in SITE else f"127.0.1.1 {machine.name}\n"))
+    known = "".join(f"{host.address} {name}\n" for name, host in SITES.items())
+    write(
+        root / "etc/hosts", HOSTS_FILE + (known if machine.name in SITES else f"127.0.1.1 {machine.name}\n")
+    )
     write(root / "etc/resolv.conf", f"nameserver {GATEWAY}\n")
     # The lab has no DNS, and apt would wait for it.
     write(root / "etc/apt/apt.conf.d/lab", 'Acquire::EnableSrvRecords "false";\n')
-    if machine.name not in SITE:
+    if machine.name not in SITES:
         write(root / "etc/sudoers.d/lab", f"{LOGIN_USER} ALL=(ALL) NOPASSWD: ALL\n", 0o440)
     write(root / "etc/ssl/certs/lab.pem", control.CERTIFICATE.read_text())
     write(root / "etc/ssh/lab_keys", (STATE / "id.pub").read_text())
     write(root / "etc/ssh/sshd_config.d/lab.conf", "AuthorizedKeysFile /etc/ssh/lab_keys\n")
     run("chroot", root, "/usr/sbin/useradd", "--create-home", "--shell=/bin/bash", LOGIN_USER)
-    if machine.name in SITE and not SITE_HOME.exists():
+    if machine.name in SITES and not SITE_HOME.exists():
         run("cp", "--archive", root / "home", SITE_HOME)
 
 
@@ -138,7 +148,7 @@ def _boot(names):
             *("systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--console=pipe"),
             *("--resolv-conf=off", "--link-journal=no", "--capability=CAP_NET_ADMIN"),
             *(f"--machine={name}", f"--directory={root_of(name)}"),
-            *([f"--bind={SITE_HOME}:/home"] if name in SITE else []),
+            *([f"--bind={SITE_HOME}:/home"] if name in SITES else []),
             f"--bind-ro={PROGRAMS}",
             f"--network-namespace-path=/run/netns/{name}",
         )

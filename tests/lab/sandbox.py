@@ -22,7 +22,7 @@ from .layout import (
     MACHINES,
     NAME,
     REPOSITORY,
-    SITE,
+    SITES,
     SPARKS,
     STATE,
 )
@@ -87,7 +87,7 @@ def init(command):
 def isolate():
     run("mount", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-t", "cgroup2", "none", "/sys/fs/cgroup")
-    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SITE | SPARKS | CROWD).items())
+    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SITES | SPARKS | CROWD).items())
     write(STATE / "hosts", HOSTS_FILE + hosts)
     run("mount", "--bind", STATE / "hosts", "/etc/hosts")
     # Hosts route everything here, so that a test can see their stray packets. None goes further.
