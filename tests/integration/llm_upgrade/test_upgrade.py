@@ -1,7 +1,8 @@
 """A model that the last release set up, and whose weights it damaged."""
 
 from tests.integration import model_steps as model
-from tests.integration.steps import Fleet, attempt, on, plain_environment, tailnet_address
+from tests.integration.steps import Fleet, attempt, host_variables, on, plain_environment, tailnet_address
+from tests.lab import machines
 from tests.lab.layout import REPOSITORY, STATE
 from tests.lab.shell import run
 
@@ -53,3 +54,11 @@ def test_one_run_repairs_the_cache_and_the_models_file():
     assert model.text_of(url()) == model.unsplit_text()
     fleet.play("verify").succeeded()
     assert not fleet.play("site", "--tags=llm").succeeded().changed
+
+
+def test_a_worker_that_is_gone_for_good_can_be_dropped():
+    machines.destroy(["server"])
+    roomy = {"llm_memory": "200MiB", "llm_split": {"head": 5, "laptop": 25}}
+    gone = host_variables("server", llm_state="absent", ansible_port=9)
+    assert "head" in fleet.play("site", "--tags=llm", more=gone, **roomy).changed
+    assert model.text_of(url()) == model.unsplit_text()
