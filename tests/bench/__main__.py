@@ -17,6 +17,7 @@ BENCHMARKS = {
     "facts": fleet.facts,
     "scale": fleet.scale,
     "staging": batch.staging,
+    "links": batch.linked_files,
     "points": batch.trivial_points,
     "layers": model.planning,
     "tokens": model.tokens,

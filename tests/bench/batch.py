@@ -86,6 +86,36 @@ def staging():
     yield Figure("Staging 100,000, the largest process", "MB", megabytes, "the limit", 300, at_most=1)
 
 
+def linked_files(folders=100, files=1000):
+    """Checking a finished job whose link holds 100,000 files, against the same job with an empty link."""
+    make_disk()
+    data, empty = next(FOLDERS), next(FOLDERS)
+    empty.mkdir()
+    for folder, file in itertools.product(range(folders), range(files)):
+        (data / str(folder)).mkdir(parents=True, exist_ok=True)
+        (data / f"{folder}/{file}.jpg").write_text(f"{folder} {file}")
+    jobs = [
+        {
+            "directory": str(next(FOLDERS)),
+            "command": ["true"],
+            "links": {"data": str(link)},
+            "state": "finished",
+        }
+        for link in (empty, data)
+    ]
+    first = [play("batch", **job)[0] for job in jobs]
+    rounds = [
+        (*(play("batch", **job)[0] for job in jobs), timed("find", data, "-printf", "%p %s %T@\\n")[0])
+        for _ in range(3 * ROUNDS)
+    ]
+    start_up, whole, find = map(median, zip(*rounds))
+    checksums = timed("sh", "-c", f"find {data} -type f -exec sha256sum {{}} +")[0]
+    yield Figure(
+        "Reading 100,000 linked files, the first time", "s", first[1] - first[0], "sha256sum", checksums
+    )
+    yield Figure("Checking them again, beyond start-up", "s", whole - start_up, "find", find, at_most=3)
+
+
 def trivial_points(count=1000):
     make_disk()
     slots, folder = len(os.sched_getaffinity(0)), next(FOLDERS)

@@ -74,10 +74,12 @@ class Spool:
 
     def obstacle(self, recipe: Recipe) -> dict[str, str] | None:
         """Why this node cannot run the job."""
-        store = self.path / "inputs" / recipe.job.inputs
+        stores = self.path / "inputs"
         try:
-            variables = shell.environment(recipe) if recipe.job.setup else {**os.environ, **recipe.env}
-            shell.check(recipe, store, variables, where=_this_host())
+            variables = (
+                shell.environment(recipe, stores) if recipe.job.setup else {**os.environ, **recipe.env}
+            )
+            shell.check(recipe, stores, variables, where=_this_host())
         except Problem as problem:
             return problem.as_dict()
         return None

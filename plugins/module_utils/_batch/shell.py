@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .._host.problem import Problem
-from . import bashrc, redaction, slurm_environment
+from . import bashrc, redaction, slurm_environment, trial
 from .recipe import Recipe
 from .stopping import FOLDER_VARIABLE
 
@@ -48,10 +48,10 @@ def variables(recipe: Recipe, folder: Path, more: Mapping[str, str]) -> dict[str
     }
 
 
-def environment(recipe: Recipe, without: tuple[str, ...] = ()) -> dict[str, str]:
+def environment(recipe: Recipe, stores: Path, without: tuple[str, ...] = ()) -> dict[str, str]:
     """The variables of a login shell after the job's setup. It inherits ours, but for those named."""
     try:
-        return _environment_after(_setup(recipe, {}), without)
+        return _environment_after(_setup(recipe, {}), without, trial.folder(recipe, stores))
     except Problem as problem:
         # Hidden before it is cut, which could split a value.
         head, colon, said = problem.cause.partition(": ")
@@ -63,9 +63,9 @@ def login_environment(without: tuple[str, ...]) -> dict[str, str]:
     return _environment_after(_restore_path(), without)
 
 
-def check(recipe: Recipe, store: Path, variables: dict[str, str], where: str = "this host") -> None:
-    """`store` holds the job's files."""
+def check(recipe: Recipe, stores: Path, variables: dict[str, str], where: str = "this host") -> None:
     job = recipe.job
+    folder = trial.folder(recipe, stores) or stores / job.inputs
     for path in job.needs:
         if not Path(path).exists():
             raise Problem(
@@ -73,7 +73,7 @@ def check(recipe: Recipe, store: Path, variables: dict[str, str], where: str = "
                 "Put the data there, or correct its path. Small files can be sent with `files`.",
             )
     for program in (recipe.argv[0], *job.programs):
-        place = _locate(program, recipe, store)
+        place = _locate(program, recipe, folder)
         if place and not shutil.which(place, path=variables.get("PATH")):
             raise Problem(
                 f"Job {job.name} runs {program}, which is not found or not executable on {where}.",
@@ -82,14 +82,14 @@ def check(recipe: Recipe, store: Path, variables: dict[str, str], where: str = "
             )
 
 
-def _locate(program: str, recipe: Recipe, store: Path) -> str | None:
+def _locate(program: str, recipe: Recipe, folder: Path) -> str | None:
     """None if only a point's own folder can tell."""
     if "/" not in program or program.startswith("/"):
         return program
     top, _, rest = os.path.normpath(program).partition("/")
     if top == ".." or top in recipe.job.generated:
         return None
-    return str(Path(recipe.job.links.get(top, store / top), rest))
+    return str(Path(recipe.job.links.get(top, folder / top), rest))
 
 
 def _setup(recipe: Recipe, more: Mapping[str, str]) -> str:
@@ -109,12 +109,13 @@ def _restore_path() -> str:
 
 
 @functools.cache
-def _environment_after(setup: str, without: tuple[str, ...]) -> dict[str, str]:
+def _environment_after(setup: str, without: tuple[str, ...], folder: Path | None = None) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in without}
     remedy = "Try the job's `setup` lines in `bash --login` on that host."
     try:
         done = subprocess.run(
             ["bash", "--login", "-c", SHOW],
+            cwd=folder,
             env={**inherited, "MESHFLEET_SETUP": setup},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -67,7 +67,9 @@ class Submission:
 
     @cached_property
     def slurm(self) -> slurm_site.Slurm:
-        variables = shell.environment(self.example, without=slurm_environment.of_the_outer_job())
+        variables = shell.environment(
+            self.example, self.folder.inputs, without=slurm_environment.of_the_outer_job()
+        )
         return slurm_site.Slurm(
             variables, self.job.sbatch_options, self.path / "cluster", self.waits_for_slurm
         )

@@ -113,8 +113,8 @@ def _left_on_ray(folder: RunFolder, job: Job) -> list[Submission]:
 def _check_here(folder: RunFolder, job: Job, name: str) -> dict[str, str]:
     place = folder.point(job, name)
     recipe = Recipe(job, Point(name, place.record()["values"]))
-    variables = shell.environment(recipe)
-    shell.check(recipe, folder.inputs / job.inputs, variables)
+    variables = shell.environment(recipe, folder.inputs)
+    shell.check(recipe, folder.inputs, variables)
     if job.scheduler == "local":
         pool.slots(job, Host())
     return variables

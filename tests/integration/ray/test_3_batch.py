@@ -1,6 +1,7 @@
 """Sweeps over the cluster, which has no shared file system."""
 
 from tests.integration.batch_steps import AWKWARD, awkward_job, awkward_values, jobs, run_example
+from tests.integration.hydra_steps import sweep_hydra
 from tests.integration.ray_steps import HOSTS
 from tests.integration.steps import Fleet, on
 from tests.lab import machines
@@ -22,9 +23,13 @@ def tally():
 
 def gated(**more):
     """Points from 2 on wait for a file on their node."""
-    script = "echo $1 >> /var/tmp/tally; echo $1 >> out"
+    script = "echo $1 >> /var/tmp/tally; echo $1 >> out; echo began"
     script += "; until [ $1 -lt 2 -o -e /var/tmp/gate ]; do sleep 0.1; done"
-    job = {"name": "gated", "directory": "gated", "command": ["bash", "-c", script, "-", "{n}"]}
+    job = {
+        "name": "gated",
+        "directory": "gated",
+        "command": ["timeout", "900", "bash", "-c", script, "-", "{n}"],
+    }
     return {**job, "sweep": {"n": {"stop": 4}}, "scheduler": "ray", "state": "submitted", **more}
 
 
@@ -60,6 +65,31 @@ def test_any_value_large_files_and_failures_travel_and_a_node_without_the_data_i
     on("head", "cd large/run; (cat large; echo here) | cmp - d/copy")
 
 
+def test_a_hydra_project_trains_each_point_on_its_own_values():
+    sweep_hydra(fleet, "head", "ray", more=ON_HEAD)
+
+
+def test_a_point_leaves_the_same_files_as_on_the_host_itself(tmp_path):
+    for name in ("d/kept", "d/deep/edited", "d/removed", "c.ini"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("[s]\n")
+    script = (
+        "echo x | tee -a params.json c.ini d/deep/edited d/new; rm d/removed; mkdir e; ln -s $PWD/d/kept e/l"
+    )
+    job = {"command": ["sh", "-c", script], "files": [str(tmp_path / "d")], "config": str(tmp_path / "c.ini")}
+    job |= {"links": {"data": "/etc/hostname"}, "state": "finished"}
+    schedulers = ("local", "ray")
+    play(
+        *({**job, "name": one, "directory": f"same/{one}", "scheduler": one} for one in schedulers)
+    ).succeeded()
+    listing = (
+        "find . -name '.meshfleet*' -o -printf '%y %m %p %l\\n' | sort; cat params.json c.ini d/*/* d/new e/l"
+    )
+    here, there = (on("head", f"cd same/{one}/run; {listing}") for one in schedulers)
+    assert here == there
+    assert here.split().count("x") == 4
+
+
 def test_a_request_that_no_node_can_meet_fails_at_once():
     play(gated(resources={"gpus": 1})).failed("No Ray node can run", "server has 1 CPUs, 0 GPUs")
     assert tally() == []
@@ -79,9 +109,10 @@ def test_cancelled_points_run_again_and_the_nodes_are_left_clean():
     set_gates("rm")
     job = gated(sweep={"n": {"stop": 5}})
     play(job).succeeded()
-    wait_until(lambda: 4 in tally(), "the new point to start")
+    wait_until(lambda: on("head", "cat gated/n=4/run.log; true") == "began", "the new point's first line")
     play(job, batch_job_state="cancelled").succeeded()
     assert [jobs()["gated"][key] for key in ("done", "interrupted", "active")] == [4, 1, False]
+    assert [on(host, "pgrep -cf '[/]var/tmp/gate'; true") for host in HOSTS] == ["0"] * len(HOSTS)
     set_gates("touch")
     play(job, batch_job_state="finished").succeeded()
     assert tally() == [0, 1, 2, 3, 4, 4]

@@ -10,9 +10,7 @@ from tests.unit.batch.desk import files_in
 
 def project(desk):
     desk.write("proj/settings", "rate=RATE\n")
-    desk.write(
-        "proj/bin/run.sh", "#!/bin/sh\nmkdir -p $(dirname $0)/logs\necho $1 >> $(dirname $0)/logs/n\n", 0o755
-    )
+    desk.write("proj/bin/run.sh", '#!/bin/sh\ncd "${0%/*}"\nmkdir -p logs\necho $1 >> logs/n\n', 0o755)
     desk.write("proj/conf/config.yaml", "lr: 0.1  # the rate\n")
     desk.write("proj/conf/other.yaml", "depth: 1\n")
 
@@ -170,3 +168,16 @@ def test_links_and_modes_that_a_point_makes_are_fetched_as_they_are(desk):
         "d/7.ckpt",
         0o750,
     )
+
+
+def test_setup_can_use_the_job_s_own_files(desk):
+    project(desk)
+    desk.write("proj/env.sh", 'cp proj/bin/run.sh proj/bin/built; PATH="$PWD/proj/bin:$PATH"')
+    job = {
+        "files": ["proj"],
+        "setup": ["source proj/env.sh"],
+        "command": ["built", "{n}"],
+        "sweep": {"n": [1, 2]},
+    }
+    assert desk.finish(job)["done"] == 2
+    assert [(desk.runs / f"n={n}/proj/bin/logs/n").read_text() for n in (1, 2)] == ["1\n", "2\n"]

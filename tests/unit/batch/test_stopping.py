@@ -111,6 +111,7 @@ def test_a_python_point_s_log_is_live(desk, monkeypatch):
         ('trap "kill 0" EXIT; sleep 400 & exit 3', "failed", 3),
         ('trap "trap - TERM && kill -- -$$" INT TERM EXIT; sleep 400 &', "done", 0),
         ('trap "exit" INT TERM; trap "kill 0" EXIT; sleep 400 &', "done", 0),
+        ('trap "kill 0" EXIT; (sleep 0.1; kill $$) & sleep 400', "interrupted", 143),
         ("sleep 400 & kill $! && ! wait $!", "done", 0),
     ],
 )

@@ -1,0 +1,3 @@
+---
+lr: &lr 0.5
+warmup_lr: *lr
