@@ -25,6 +25,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # The drills upgrade hosts that the released commit has set up.
+          fetch-depth: 0
       - run: apt-get update && apt-get install --yes bzip2 python3-venv
       - uses: mamba-org/setup-micromamba@v2
         with:
