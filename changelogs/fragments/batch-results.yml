@@ -11,8 +11,8 @@ breaking_changes:
   - batch - files that you put in a waiting point's folder are set aside before it runs, unless the job has ``keep_partial``.
     List them under ``files``.
   - >-
-    batch - a job is refused if its program may read the original of a config that has ``set``, from a link or from beside a
-    Python script that is named by its whole path. List the project under ``files``, or give the config a ``name``.
+    batch - a job is refused if its program may read an unchanged file in place of a config that has ``set``: from a link, from
+    beside a Python script that is named by its whole path, or from ``files``. List the project under ``files``, or give the config a ``name``.
   - batch - ``on_change=redo`` also sets aside changed results that are outside the sweep.
   - batch - a run folder that this release has staged cannot be opened by an earlier one. Upgrade every controller that uses it.
 bugfixes:

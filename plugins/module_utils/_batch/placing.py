@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -50,30 +49,29 @@ def places(request: Request, listing: Listing) -> dict[str, list[str]]:
 
 def check_copies_are_read(request: Request, listing: Listing, named: Collection[str]) -> None:
     """Refuse a config whose original the program would read. `named` are the paths that the command names."""
-    job, real = request.job, {os.path.realpath(path): path for path in named}
+    job, real = request.job, {Path(path).resolve(): path for path in named}
     for key, config in configs(request).items():
-        if not config.is_edited or not config.path:
+        if not config.is_edited or config.is_named:
             continue
-        original = Path(config.path).resolve()
-        if str(original) in real and not config.is_named:
+        original = Path(config.path).resolve() if config.path else None
+        if original in real:
             raise Problem(
-                f"Job {job.name} names {real[str(original)]}, which `set` does not change.",
+                f"Job {job.name} names {config.path}, which `set` does not change.",
                 f"Name the point's copy, {job.places[key][0]}.",
             )
-        if config.is_named or key in listing.configs.values() or _mentions(job, config.name):
+        if key in listing.configs.values() or _mentions(job, config.name):
             continue
-        scripts = (Path(path) for path in real if Path(path).suffix == ".py" and Path(path).is_file())
-        for folder in (
-            *(Path(target).resolve() for target in job.links.values()),
-            *(s.parent for s in scripts),
-        ):
-            if original.is_relative_to(folder):
-                raise Problem(
-                    f"Job {job.name} uses {folder} where it is, so its program may read the original "
-                    f"{config.path}, which `set` does not change.",
-                    f"List the project under `files`, and run that copy. If the program reads {config.name} "
-                    f"in the folder that it starts in, give the config `name: {config.name}`.",
-                )
+        rivals = [path for path in listing.shared_checksums if path.endswith(f"/{config.name}")]
+        scripts = (path for path in real if path.suffix == ".py" and path.is_file())
+        used_in_place = (*(Path(path).resolve() for path in job.links.values()), *(s.parent for s in scripts))
+        if original and any(map(original.is_relative_to, used_in_place)):
+            rivals.append(config.path)
+        if rivals:
+            raise Problem(
+                f"The program of job {job.name} may read {rivals[0]}, which `set` does not change.",
+                "List the project under `files`, give the path of the config in it, and run that copy. "
+                f"If the program reads {config.name} where it starts, give the config `name: {config.name}`.",
+            )
 
 
 def _mentions(job: Job, name: str) -> bool:

@@ -99,8 +99,8 @@ def claim(work: Workspace, token: str, *, retry_failed: bool) -> tuple[Recipe, L
                 _clear(work, recipe, state)
                 return recipe, lock
             cause = "is not staged for this submission. Run batch.yml."
-        except OSError as error:
-            cause = f"could not be cleared for a new attempt: {error}."
+        except (OSError, Problem) as error:
+            cause = f"could not be cleared for a new attempt: {error}"
         print(point.path, cause, file=sys.stderr, flush=True)
     lock.release()
     return None

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from .._host import processes
 from .._host.host import wait_for
+from .._host.problem import Problem
 from .point_folder import PointFolder
 
 # Slurm allows 30 s between its two signals.
@@ -38,11 +39,20 @@ def strays(points: Collection[PointFolder]) -> list[int]:
 
 
 def end_strays(points: Collection[PointFolder]) -> None:
-    processes.signal_each(strays(points), signal.SIGTERM, signal.SIGCONT)
+    if not (found := strays(points)):
+        return
+    processes.signal_each(found, signal.SIGTERM, signal.SIGCONT)
     wait_for(lambda: not strays(points), GRACE_SECONDS, 0.05)
-    while left := strays(points):
-        processes.signal_each(left, signal.SIGKILL)
-        wait_for(lambda: not strays(points), 1, 0.05)
+
+    def kill() -> bool:
+        processes.signal_each(left := strays(points), signal.SIGKILL)
+        return not left
+
+    if not wait_for(kill, GRACE_SECONDS, 0.05):
+        raise Problem(
+            f"Processes of an interrupted point cannot be killed: {' '.join(map(str, strays(points)))}.",
+            "They may be stuck in a driver or a file system. Mend that, or reboot the host.",
+        )
 
 
 def _supervisor(point: PointFolder) -> int | None:

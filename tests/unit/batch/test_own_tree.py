@@ -124,11 +124,13 @@ def test_a_config_whose_original_the_program_would_read_is_refused(desk):
     project(desk)
     script = str(desk.write("proj/train.py", ""))
     job = {"config": {"path": "proj/conf/config.yaml", "set": {"lr": "{n}"}}, "sweep": {"n": [1]}}
-    desk.refuses({**job, "command": ["python3", script]}, "may read the original", "under `files`")
-    desk.refuses(
-        {**job, "command": ["python3", "p/train.py"], "links": {"p": "proj"}}, "may read the original"
-    )
+    desk.refuses({**job, "command": ["python3", script]}, "may read", "under `files`")
+    desk.refuses({**job, "command": ["python3", "p/train.py"], "links": {"p": "proj"}}, "may read")
     desk.refuses({**job, "command": ["cat", f"{desk.path}/proj/conf/config.yaml"]}, "Name the point's copy")
+    twin = {**job["config"], "path": str(desk.write("elsewhere/config.yaml", "lr: 1"))}
+    desk.refuses(
+        {**job, "command": ["true"], "files": ["proj"], "config": twin}, "read proj/conf/config.yaml"
+    )
     assert desk.finish({**job, "command": ["python3", script, "--config=config.yaml"]})["done"] == 1
 
 
