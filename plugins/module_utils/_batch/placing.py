@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from pathlib import Path
 from .._host.problem import Problem
 from .job import Job, Request
 from .listing import Listing
+
+# In a project, these lie beside its configs.
+CODE_FOLDERS = ("src", "scripts", "tools")
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,15 @@ def check_copies_are_read(request: Request, listing: Listing, named: Collection[
                 f"Job {job.name} names {config.path}, which `set` does not change.",
                 f"Name the point's copy, {job.places[key][0]}.",
             )
-        if key in listing.configs.values() or _mentions(job, config.name):
+        if _mentions(job, config.name):
             continue
-        rivals = [path for path in listing.shared_checksums if path.endswith(f"/{config.name}")]
-        scripts = (path for path in real if path.suffix == ".py" and path.is_file())
-        used_in_place = (*(Path(path).resolve() for path in job.links.values()), *(s.parent for s in scripts))
+        # A Python program finds its configs from its own file, which need not be the point's copy.
+        scripts = filter(os.path.isfile, (path for path in real if path.suffix == ".py"))
+        used_in_place = [_project_of(script) for script in scripts]
+        rivals: list[str] = []
+        if key not in listing.configs.values():
+            used_in_place += (Path(target).resolve() for target in job.links.values())
+            rivals += (path for path in listing.shared_checksums if path.endswith(f"/{config.name}"))
         if original and any(map(original.is_relative_to, used_in_place)):
             rivals.append(config.path)
         if rivals:
@@ -72,6 +80,10 @@ def check_copies_are_read(request: Request, listing: Listing, named: Collection[
                 "List the project under `files`, give the path of the config in it, and run that copy. "
                 f"If the program reads {config.name} where it starts, give the config `name: {config.name}`.",
             )
+
+
+def _project_of(script: Path) -> Path:
+    return script.parent.parent if script.parent.name in CODE_FOLDERS else script.parent
 
 
 def _mentions(job: Job, name: str) -> bool:

@@ -127,6 +127,8 @@ def test_a_config_whose_original_the_program_would_read_is_refused(desk):
     desk.refuses({**job, "command": ["python3", script]}, "may read", "under `files`")
     desk.refuses({**job, "command": ["python3", "p/train.py"], "links": {"p": "proj"}}, "may read")
     desk.refuses({**job, "command": ["cat", f"{desk.path}/proj/conf/config.yaml"]}, "Name the point's copy")
+    in_src = ["python3", str(desk.write("proj/src/train.py", ""))]
+    desk.refuses({**job, "command": in_src, "files": ["proj"]}, "may read", "run that copy")
     twin = {**job["config"], "path": str(desk.write("elsewhere/config.yaml", "lr: 1"))}
     desk.refuses(
         {**job, "command": ["true"], "files": ["proj"], "config": twin}, "read proj/conf/config.yaml"
