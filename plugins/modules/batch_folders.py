@@ -38,15 +38,14 @@ lacking:
 """
 
 import json
-import os
 
 from ..module_utils._batch import converge as batch
 from ..module_utils._batch.job import Request
-from ..module_utils._host.entry import converge
+from ..module_utils._host.entry import converge_run_folders
 
 
 def main() -> None:
-    converge(
+    converge_run_folders(
         {
             "requests": {"type": "str", "required": True, "no_log": True},
             "archives": {"type": "dict", "default": {}},
@@ -54,8 +53,6 @@ def main() -> None:
         lambda _, changes, params: batch.converge(
             changes, [Request.of(one) for one in json.loads(params["requests"])], params["archives"]
         ),
-        # Run folders and results are the user's own files.
-        umask=os.umask(0o077),
     )
 
 

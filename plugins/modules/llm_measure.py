@@ -52,7 +52,8 @@ measured:
   type: dict
 """
 
-from ..module_utils._host.entry import Spec, Values, observe
+from ..module_utils._host.changes import Changes
+from ..module_utils._host.entry import Spec, Values, converge
 from ..module_utils._host.host import Host
 from ..module_utils._llm import layout, measure
 
@@ -64,7 +65,7 @@ SPEC: Spec = {
 }
 
 
-def look(host: Host, params: Values) -> Values:
+def apply(host: Host, _: Changes, params: Values) -> Values:
     programs = measure.Programs(host, layout.BUILDS / params.pop("build"), params.pop("environment"))
     trips = {
         address: measure.round_trip(address, int(port)) for address, port in params.pop("targets").items()
@@ -73,7 +74,8 @@ def look(host: Host, params: Values) -> Values:
 
 
 def main() -> None:
-    observe(SPEC, look)
+    # It writes the model of zeros, and a build beside it would spoil its figures.
+    converge(SPEC, apply)
 
 
 if __name__ == "__main__":

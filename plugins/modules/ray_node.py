@@ -116,7 +116,7 @@ def apply(host: Host, changes: Changes, params: Values) -> Values:
 def main() -> None:
     planned = ("preview", "install", "start", "confirm", "roll_back")
     needs = [("stage", stage, ("settings", "planned", "roster")) for stage in planned]
-    converge(SPEC, apply, takes_turns=True, required_if=needs)
+    converge(SPEC, apply, required_if=needs)
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def apply(host: Host, changes: Changes, params: Values) -> Values:
 
 
 def main() -> None:
-    converge(SPEC, apply, takes_turns=True)
+    converge(SPEC, apply)
 
 
 if __name__ == "__main__":

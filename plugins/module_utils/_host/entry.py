@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import fcntl
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from . import lock
 from .changes import Changes
 from .host import Host
 from .ledger import SYSTEM_STATE
@@ -17,8 +18,7 @@ from .problem import Problem
 
 Spec = dict[str, dict[str, Any]]
 Values = dict[str, Any]
-# Only root can open it to hold its lock, and locking a folder leaves no file behind.
-TURN = "/root"
+Apply = Callable[[Host, Changes, Values], Values]
 
 STATE_OPTION: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
 PORTS_OPTION: Spec = {"ports": {"type": "dict", "default": {}}}
@@ -31,30 +31,33 @@ def observe(spec: Spec, look: Callable[[Host, Values], Values]) -> None:
     _reply(module, lambda: look(Host(), dict(module.params)), [])
 
 
-def converge(
-    spec: Spec,
-    apply: Callable[[Host, Changes, Values], Values],
-    umask: int = 0o022,
-    takes_turns: bool = False,
-    **rules: Any,
-) -> None:
-    """Run a module that changes the host. With a `home` option, its ledger is kept there.
+def converge(spec: Spec, apply: Apply, **rules: Any) -> None:
+    """Run a module that changes the host, under the host's lock. Check mode neither waits nor holds it.
 
-    With `takes_turns` it first waits for any other such module: one whose playbook was killed runs on.
+    With a `home` option, its ledger is kept there. A long wait belongs in a module that only observes.
     """
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True, **rules)
+    # Under a stricter mask than the default, the service user could not read what root installs.
+    os.umask(0o022)
+    _change(module, apply, contextlib.nullcontext() if module.check_mode else lock.held())
+
+
+def converge_run_folders(spec: Spec, apply: Apply) -> None:
+    """Run a module that changes only a user's own files, which have their own locks and no ledger."""
+    _change(AnsibleModule(argument_spec=spec, supports_check_mode=True), apply, contextlib.nullcontext())
+
+
+def _change(module: AnsibleModule, apply: Apply, guard: contextlib.AbstractContextManager[None]) -> None:
     diffs: list[dict[str, str]] = []
 
     def work() -> Values:
-        if takes_turns and os.geteuid() == 0:
-            # Held until this process ends.
-            fcntl.flock(os.open(TURN, os.O_RDONLY), fcntl.LOCK_EX)
-        changes = Changes(check_mode=module.check_mode, state=Path(module.params.get("home") or SYSTEM_STATE))
-        changes.diffs = diffs
-        return apply(Host(), changes, dict(module.params))
+        with guard:
+            # This reads the ledger, so it comes after the lock.
+            state = Path(module.params.get("home") or SYSTEM_STATE)
+            changes = Changes(check_mode=module.check_mode, state=state)
+            changes.diffs = diffs
+            return apply(Host(), changes, dict(module.params))
 
-    # Under a stricter mask than the default, the service user could not read what root installs.
-    os.umask(umask)
     _reply(module, work, diffs)
 
 

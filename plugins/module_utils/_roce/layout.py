@@ -33,7 +33,7 @@ def load(host: Host, file: str) -> dict[str, Any]:
 
 
 def own_changes(host: Host, *, check_mode: bool) -> Changes:
-    """For what the keeper may change too. It has a ledger of its own, since other modules take no lock."""
+    """For what the keeper may change too. It has a ledger of its own, since it takes no host's lock."""
     return Changes(check_mode=check_mode, state=host.path(STATE), owns_state=True)
 
 

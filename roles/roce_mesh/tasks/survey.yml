@@ -3,6 +3,8 @@
   meshfleet.compute.roce_probe:
     ports: "{{ __roce_mesh.ports }}"
     enable: "{{ __roce_mesh.state == 'present' and not __roce_mesh_diagnose }}"
+  # A diagnosis does not wait for the host's lock.
+  check_mode: "{{ ansible_check_mode or __roce_mesh_diagnose }}"
   become: true
   ignore_unreachable: "{{ __roce_mesh_diagnose }}"
   ignore_errors: "{{ __roce_mesh_diagnose }}"
