@@ -16,6 +16,8 @@ MOST_BYTES, MOST_FILES = 1 << 30, 20_000
 SKIPPED = ("__pycache__", ".git")
 # A file or folder, by whatever path it is reached.
 Identity = tuple[int, int]
+# Its path in a point's folder, where it is, and its status.
+Found = tuple[str, Path, os.stat_result]
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,12 @@ class Listing:
         return {path: checksum for path, checksum in self.checksums.items() if path not in self.configs}
 
 
-def describe(name: str, source: str, configs: Mapping[str, str], left_out: Iterable[str]) -> Listing:
+def describe(name: str, source: str, configs: Mapping[str, str], left_out: Collection[str]) -> Listing:
     """One file or folder, which a point has under `name`. `configs` are paths by their keys."""
     keys = {found: key for key, path in configs.items() for found in identities([path])}
     listing = Listing()
-    for path, file, status in _within_limits(name, source, identities(left_out)):
+    found = _within_limits(name, source, identities(left_out))
+    for path, file, status in _without_bare_parents(found, left_out):
         listing.modes[path] = status.st_mode & 0o777
         if stat.S_ISREG(status.st_mode):
             listing.checksums[path] = file_sha256(file)
@@ -81,9 +84,17 @@ def identities(paths: Iterable[str]) -> set[Identity]:
     return {identity(Path(path).stat()) for path in paths if os.path.exists(path)}  # noqa: PTH110 (never raises)
 
 
-def _within_limits(
-    name: str, source: str, skipped: Collection[Identity]
-) -> list[tuple[str, Path, os.stat_result]]:
+def _without_bare_parents(found: list[Found], left_out: Iterable[str]) -> list[Found]:
+    """A folder that is made to hold results must not change the listing as it appears."""
+    parents = identities({str(parent) for path in left_out for parent in Path(path).parents})
+    kept: list[Found] = []
+    for path, file, status in reversed(found):
+        if identity(status) not in parents or (kept and kept[-1][0].startswith(f"{path}/")):
+            kept.append((path, file, status))
+    return kept[::-1]
+
+
+def _within_limits(name: str, source: str, skipped: Collection[Identity]) -> list[Found]:
     found, size, count = [], 0, 0
     for path, file, status in _walk(name, Path(source), skipped):
         found.append((path, file, status))
@@ -101,20 +112,20 @@ def _within_limits(
 
 def _walk(
     path: str, file: Path, skipped: Collection[Identity], above: tuple[Identity, ...] = ()
-) -> Iterator[tuple[str, Path, os.stat_result]]:
+) -> Iterator[Found]:
     """Links are followed, since their targets may not be where a point runs."""
     if not file.exists():
         return
     status = file.stat()
+    if above and identity(status) in skipped:
+        return
     if stat.S_ISREG(status.st_mode):
         yield path, file, status
     if not stat.S_ISDIR(status.st_mode) or identity(status) in above:
         return
     names = sorted(child.name for child in file.iterdir())
     # Results inside an input would change that input with every run.
-    if above and (
-        file.name in SKIPPED or identity(status) in skipped or OWN in names or FETCH_RECORD in names
-    ):
+    if above and (file.name in SKIPPED or OWN in names or FETCH_RECORD in names):
         return
     yield path, file, status
     for name in names:

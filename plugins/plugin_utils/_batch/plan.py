@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._batch import listing, placing
+from ...module_utils._batch.folder import OWN
 from ...module_utils._batch.job import Request
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
@@ -70,9 +71,9 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
 
     @functools.cache
     def describe(
-        name: str, path: str, originals: tuple[tuple[str, str], ...], *untracked: str
+        name: str, path: str, originals: tuple[tuple[str, str], ...], *on_host: str
     ) -> listing.Listing:
-        return listing.describe(name, path, dict(originals), [*left_out, *untracked])
+        return listing.describe(name, path, dict(originals), [*left_out, *on_host])
 
     for draft in drafts.jobs:
         sources = {name: source.path for name, source in draft.files.items() if not source.on_host}
@@ -82,8 +83,14 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
             for key, config in draft.configs.items()
             if configs[key].replaces and (site.is_local or not config.source.on_host)
         )
-        untracked = [draft.job.links[name] for name in draft.job.untracked if site.is_local]
-        sent = {name: describe(name, path, originals, *untracked) for name, path in sources.items()}
+        # Any name beside the run folder will do for it, and lets a sized job's folders share one listing.
+        on_host = [
+            str(Path(draft.job.directory).parent / OWN),
+            *(draft.job.links[name] for name in draft.job.untracked),
+        ]
+        sent = {
+            name: describe(name, path, originals, *on_host * site.is_local) for name, path in sources.items()
+        }
         request = Request(
             draft.job,
             state="staged" if draft.held else state,

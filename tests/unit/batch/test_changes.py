@@ -112,14 +112,14 @@ def test_a_job_that_writes_into_a_link_is_told_how_to_say_so(desk):
     desk.refuses(job, "cache/index")
 
 
-def test_own_results_inside_files_or_a_link_are_no_input(desk):
+@pytest.mark.parametrize("on_host", [False, True])
+def test_own_results_inside_files_or_a_link_are_no_input(desk, on_host):
     desk.write("proj/a", "")
-    runs = desk.path / "proj/runs/job"
-    job = desk.counting(files=["proj"], links={"p": "proj"}, fetch="proj/results", directory=str(runs))
-    for _ in range(3):
-        desk.finish(job)
-        desk.fetch("proj/results", runs)
-        desk.write("output/batch.json", "")
+    runs, files = desk.path / "proj/runs/job", [{"path": "proj", "on_host": on_host}]
+    job = desk.counting(files=files, links={"p": "proj"}, fetch="proj/results/job", directory=str(runs))
+    desk.finish(job)
+    desk.fetch("proj/results/job", runs)
+    desk.finish(job)
     assert (desk.changed, desk.tally()) == (False, ["1", "2", "3"])
 
 
