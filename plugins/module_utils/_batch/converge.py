@@ -24,15 +24,15 @@ class Staging:
         self.job, self.request = self._inputs.job, self._inputs.request
         self.plan = survey(self.folder, self._inputs)
         self._top = top_files.wanted(self.folder, self._inputs)
-        self._is_stored = self._inputs.store.is_whole()
+        self.is_stored = self._inputs.store.is_whole()
 
-    @property
-    def lacks_inputs(self) -> bool:
-        return bool(self.request.sent) and not self._is_stored
+    def remember_checksums(self) -> None:
+        with self.folder.exclusively():
+            self._inputs.tracker.save()
 
     def apply(self, changes: Changes, archive: str | None) -> None:
         folder, inputs = self.folder, self._inputs
-        outdated = [*top_files.outdated(folder, self._top), *[folder.inputs] * (not self._is_stored)]
+        outdated = [*top_files.outdated(folder, self._top), *[folder.inputs] * (not self.is_stored)]
         summary = _summary(self.plan, outdated)
         if summary and changes.note(folder.path, "", summary):
             staging.claim(folder)
@@ -49,7 +49,7 @@ class Staging:
         if self.plan.adopts:
             adoption.keep_top_files(folder)
         relocation.settle(folder)
-        if not self._is_stored and not inputs.store.is_whole():
+        if not self.is_stored and not inputs.store.is_whole():
             inputs.fill_store(archive)
         staging.write_points(folder, inputs, self.plan)
         inputs.remember()
@@ -58,12 +58,16 @@ class Staging:
 
 def converge(changes: Changes, requests: list[Request], archives: dict[str, str]) -> dict[str, Any]:
     """`archives` hold input files, by directory. If one is lacking, the reply only asks for it."""
-    stagings = _survey_all([request for request in requests if request.state != "cancelled"])
-    lacking = [
-        one.job.directory for one in stagings if one.lacks_inputs and one.job.directory not in archives
-    ]
-    if lacking and not changes.check_mode:
-        return {"lacking": lacking}
+    to_stage = [request for request in requests if request.state != "cancelled"]
+    unsent = {one.job.directory for one in to_stage if one.sent and not changes.check_mode} - archives.keys()
+    # Before any survey, which would read all the linked data once more.
+    if new := sorted(path for path in unsent if not RunFolder(Path(path)).inputs.is_dir()):
+        return {"lacking": new}
+    stagings = _survey_all(to_stage)
+    if lacking := [one for one in stagings if one.job.directory in unsent and not one.is_stored]:
+        for one in lacking:
+            one.remember_checksums()
+        return {"lacking": [one.job.directory for one in lacking]}
     folders = [RunFolder(Path(request.job.directory)) for request in requests]
     for request, folder in zip(requests, folders):
         if (

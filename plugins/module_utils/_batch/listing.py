@@ -56,13 +56,16 @@ def describe(name: str, source: str, configs: Mapping[str, str], left_out: Colle
     """One file or folder, which a point has under `name`. `configs` are paths by their keys."""
     keys = {found: key for key, path in configs.items() for found in identities([path])}
     listing = Listing()
-    found = _within_limits(name, source, identities(left_out))
-    for path, file, status in _without_bare_parents(found, left_out):
-        listing.modes[path] = status.st_mode & 0o777
-        if stat.S_ISREG(status.st_mode):
-            listing.checksums[path] = file_sha256(file)
-            if identity(status) in keys:
-                listing.configs[path] = keys[identity(status)]
+    try:
+        found = _within_limits(name, source, identities(left_out))
+        for path, file, status in _without_bare_parents(found, left_out):
+            listing.modes[path] = status.st_mode & 0o777
+            if stat.S_ISREG(status.st_mode):
+                listing.checksums[path] = file_sha256(file)
+                if identity(status) in keys:
+                    listing.configs[path] = keys[identity(status)]
+    except OSError as error:
+        raise Problem(f"The input {source} cannot be read: {error}.", "Open it up, or move it out.") from None
     return listing
 
 

@@ -107,7 +107,7 @@ class Tree:
         if not stored.is_dir():
             return []
         present = {f"{path}/{child.name}" for child in here.iterdir()}
-        if f"{path}/__pycache__" in present and _drop_bytecode(here / "__pycache__"):
+        if f"{path}/__pycache__" in present and drop_bytecode(here / "__pycache__"):
             present.remove(f"{path}/__pycache__")
         parts = [part for child in present for part in self._unchanged(child)]
         is_whole = present == set(parts) == set(self.children(path))
@@ -142,7 +142,7 @@ def _same_bytes(one: Path, other: Path) -> bool:
     return filecmp.cmp(one, other, shallow=False)
 
 
-def _drop_bytecode(cache: Path) -> bool:
+def drop_bytecode(cache: Path) -> bool:
     """Python writes it beside every module that it imports. It is as large as the code, and is no output."""
     if not is_folder(cache) or any(file.suffix != ".pyc" for file in cache.iterdir()):
         return False

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from .._host.problem import Problem
 from . import archives, disk, pool, ray_seats, ray_spool
 from .locks import Lock
 from .point_folder import LOG, PointFolder
-from .points import Point
 from .ray_fleet import Fleet
-from .recipe import Recipe
 from .submissions import Submission
 from .workspace import Workspace
 
@@ -101,7 +99,8 @@ class Driver:
 
     def _dispatch(self, name: str) -> None:
         point, token = self._folder.point(self._job, name), self._submission.token
-        if claimed := pool.claim(self._workspace(point), token, retry_failed=self._submission.retry_failed):
+        work = Workspace(point, self._job, self._folder.inputs)
+        if claimed := pool.claim(work, token, retry_failed=self._submission.retry_failed):
             point.mark_started(token)
             flight = Flight(point, claimed[1], token, ray_spool.buffer(self._folder.own))
             self._flights[self._fleet.run(claimed[0])] = flight
@@ -139,25 +138,24 @@ class Driver:
         if flight.is_stale:
             archives.unpack(flight.archive, point.new_attempt())
         else:
-            self._replace_contents(self._workspace(point), flight.archive, ended.unchanged)
+            self._replace_contents(point, flight.archive, ended.unchanged)
             if ended.code is not None:
                 point.mark_ended(ended.code)
         self._discards.append(self._fleet.tell(flight.host, "discard", flight.token, point.name))
 
-    def _replace_contents(self, work: Workspace, archive: IO[bytes], unchanged: list[str]) -> None:
+    def _replace_contents(self, point: PointFolder, archive: IO[bytes], unchanged: list[str]) -> None:
         """The folder becomes what the node's was, as if the point had run here."""
-        point = work.point
-        generated = Recipe(self._job, Point(point.name, point.record()["values"])).files
-        if not work.is_as_staged(generated, but=[LOG]):
+        record = point.record()
+        # It may be of an earlier sweep, with other files.
+        job = replace(self._job, inputs=record.get("inputs", self._job.inputs))
+        work = Workspace(point, job, self._folder.inputs)
+        if not work.is_as_staged(work.read(record.get("names", ())), but=[LOG]):
             # An earlier driver died while it stored this, or the user has put something here.
             work.set_aside()
         for name in work.contents():
             disk.remove(point.path / name)
         archives.unpack(archive, point.path)
         work.tree.link(unchanged)
-
-    def _workspace(self, point: PointFolder) -> Workspace:
-        return Workspace(point, self._job, self._folder.inputs)
 
     def _land(self, stream: Any) -> Flight:
         flight = self._flights.pop(stream)

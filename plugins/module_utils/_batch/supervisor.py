@@ -25,7 +25,7 @@ from .._host import processes
 from . import disk
 from .locks import Locks
 from .point_folder import LOG, PointFolder
-from .point_tree import Tree
+from .point_tree import Tree, drop_bytecode
 from .stopping import GRACE_SECONDS
 
 # For what a command leaves in the background, such as a `tee` that has yet to write.
@@ -78,6 +78,7 @@ def _run(order: Order, locks: list[int], family: _Family) -> None:
         disk.make_links_relative(
             point.path, (name for name in point.contents() if name not in order.link_names)
         )
+        drop_bytecode(point.path / "__pycache__")
         tree.link(tree.take_out(order.input_names))
     if code is not None:
         point.mark_ended(code)

@@ -52,14 +52,14 @@ def test_an_edit_addition_or_removal_is_a_change_and_a_restore_is_none(desk, fil
 def test_an_unchanged_link_is_not_read_again(desk, monkeypatch):
     desk.write("data/a", "1")
     desk.write("data/b", "2")
-    job, read, real = desk.counting(links={"d": "data"}), [], tracking.file_sha256
-    desk.finish(job)
+    job, read, real = desk.counting(links={"d": "data"}, files=["data/a"]), [], tracking.file_sha256
     monkeypatch.setattr(tracking, "file_sha256", lambda path: read.append(path.name) or real(path))
+    desk.finish(job)
     desk.apply(job)
     (desk.path / "data/b").touch()
     desk.apply(job)
     desk.apply(job)
-    assert (read, desk.changed) == (["b"], False)
+    assert (sorted(read), desk.changed) == (["a", "b", "b"], False)
 
 
 def test_a_value_of_another_type_is_a_change(desk):
