@@ -33,11 +33,12 @@ class Progress:
         failures, still_open, queued = list[dict[str, Any]](), [], 0
         for name in self._open:
             point = self._folder.point(job, name)
-            state = point.state()
+            # In this order, or a point that starts between the two would be neither queued nor running.
+            is_queued, state = queue.holds(point), point.state()
             if state == DONE:
                 continue
             still_open.append(name)
-            if (state == RUNNING and not point.start().host) or (state != RUNNING and queue.holds(point)):
+            if (state == RUNNING and not point.start().host) or (state != RUNNING and is_queued):
                 state, queued = WAITING, queued + 1
             counts[state] += 1
             if state in (FAILED, INTERRUPTED) and len(failures) < MOST_FAILURES:

@@ -25,7 +25,7 @@ CANCEL_SECONDS = 120
 def due(folder: RunFolder, job: Job, queue: Queue, *, retry_failed: bool) -> list[str]:
     settled = (DONE, RUNNING) if retry_failed else (DONE, RUNNING, FAILED)
     places = (folder.point(job, point.name) for point in expand(job))
-    return [place.name for place in places if place.state() not in settled and not queue.holds(place)]
+    return [place.name for place in places if not queue.holds(place) and place.state() not in settled]
 
 
 def submit(folder: RunFolder, *, retry_failed: bool) -> tuple[int, list[str]]:

@@ -5,7 +5,10 @@ import subprocess
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch import workspace
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch import status, workspace
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import PointFolder
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.submissions import Submission
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from tests.unit.batch.desk import until
 
@@ -192,3 +195,19 @@ def test_folders_of_others_are_left_alone(desk):
     desk.refuses(desk.counting(name="other"), "belongs to another job")
     desk.write(desk.runs / "n=4/thesis.tex", "mine")
     desk.refuses(desk.counting(sweep={"n": [4]}), "n=4 exists")
+
+
+def test_a_point_that_starts_while_it_is_looked_at_keeps_its_job_active(desk, monkeypatch):
+    job = desk.counting(sweep={"n": [1]})
+    desk.apply(job)
+    folder, real = RunFolder(desk.runs), PointFolder.state
+    submission = Submission.create(folder, folder.staged_job(), ["n=1"], retry_failed=False)
+
+    def state_and_then_start(point):
+        state = real(point)
+        point.mark_started(submission.token, "here")
+        return state
+
+    monkeypatch.setattr(PointFolder, "state", state_and_then_start)
+    with folder.locks.holding(submission.token), folder.locks.holding("n=1"):
+        assert status.watch([folder], 0)[0]["active"]
