@@ -11,7 +11,7 @@ DRILLS := ray_changes ray_healing ray_upgrades ray_queue whole_fleet ansible_ver
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: up down setup lint lint-docs test-unit test drills bench lab lab-build lab-model test-without-model
+.PHONY: up down setup lint lint-docs lint-galaxy test-unit test drills bench lab lab-build lab-model test-without-model
 
 up: setup
 	"$(BIN)/ansible-playbook" -i inventories/local site.yml playbooks/batch.yml
@@ -49,6 +49,14 @@ lint-docs: .venv/dev.done
 	ANSIBLE_COLLECTIONS_PATH=.venv/installed "$(BIN)/ansible-galaxy" collection install --force --no-deps .
 	"$(BIN)/antsibull-docs" lint-collection-docs --plugin-docs --validate-collection-refs=dependent \
 		--disallow-unknown-collection-refs --skip-rstcheck .venv/installed/ansible_collections/meshfleet/compute
+
+# Before a release. galaxy-importer pins an older ansible-lint, so it has a virtual environment of its own.
+lint-galaxy: setup
+	test -x .venv/galaxy/bin/pip || $(PYTHON) -m venv .venv/galaxy
+	.venv/galaxy/bin/python -m pip install --quiet 'galaxy-importer>=0.4.44,<0.5'
+	rm -f .venv/galaxy/*.tar.gz
+	"$(BIN)/ansible-galaxy" collection build --output-path .venv/galaxy
+	cd .venv/galaxy && PATH="$$PWD/bin:$$PATH" bin/python -m galaxy_importer.main *.tar.gz
 
 test-unit: .venv/dev.done
 	"$(BIN)/pytest" tests/unit
