@@ -13,6 +13,8 @@ from tests.lab.shell import run
 
 OUTPUT = STATE / "output"
 CLONE = "my fleet"
+# For a run in a clone on a host, which the lab's environment does not reach.
+ANSIBLES_OUTPUT = "ANSIBLE_STDOUT_CALLBACK=default"
 
 
 @dataclass(frozen=True)

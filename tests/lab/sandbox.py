@@ -109,6 +109,8 @@ def controller_environment():
         **os.environ,
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg"),
+        # Tests read its recap and its task banners.
+        "ANSIBLE_STDOUT_CALLBACK": "default",
         # Molecule replaces the configuration file with one of its own.
         "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / ".venv/collections"),
         "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",

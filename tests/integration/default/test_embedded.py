@@ -3,7 +3,7 @@
 import shlex
 
 from tests.integration.ray_steps import end_keeper, run_twenty_actors, start_keeper, wait_until_whole
-from tests.integration.steps import CLONE, on, set_up_clone, try_on
+from tests.integration.steps import ANSIBLES_OUTPUT, CLONE, on, set_up_clone, try_on
 from tests.lab.layout import CACHE
 from tests.lab.shell import wait_until
 
@@ -22,7 +22,7 @@ def offline(command):
 
 
 def playbook(name, *options):
-    return offline(shlex.join([".venv/bin/ansible-playbook", name, *options]))
+    return offline(shlex.join([ANSIBLES_OUTPUT, ".venv/bin/ansible-playbook", name, *options]))
 
 
 def ray_processes():
@@ -33,11 +33,19 @@ def test_make_up_ends_with_the_status():
     set_up_clone("head")
     on("head", "sudo ip netns add offline; sudo ip -n offline link set lo up")
     playbook("site.yml", "--check", "--diff").succeeded()
+    offline(".venv/bin/ansible-playbook site.yml --check").succeeded().says(
+        "would change: ray: Install Ray [localhost]", "site.yml: would change localhost"
+    )
     playbook("site.yml", "--tags=tailscale").succeeded()
     try_on("head", f"ls {HOME}").failed()
-    offline("make up").succeeded().says(
-        "localhost alive 127.0.0.1", f"{HOME}/bin/meshfleet-run", "example ray finished"
-    )
+    first = offline("make up").succeeded()
+    first.says("localhost alive 127.0.0.1", f"{HOME}/bin/meshfleet-run", "example ray finished")
+    changes = [line for line in first.text.splitlines() if line.startswith(("changed:", "would change:"))]
+    assert changes[:2] == [
+        "changed: ray: Install Ray [localhost]",
+        "changed: ray: Start the head [localhost]",
+    ]
+    assert "TASK [" not in first.text
 
 
 def test_everything_listens_on_loopback():
@@ -49,7 +57,14 @@ def test_everything_listens_on_loopback():
 def test_it_works_and_a_second_run_changes_nothing():
     run_twenty_actors("head", LAUNCHER)
     playbook("playbooks/verify.yml").succeeded().says("localhost alive 8")
-    assert not offline("make up").succeeded().changed
+    assert not offline(f"{ANSIBLES_OUTPUT} make up").succeeded().changed
+
+
+def test_a_converged_run_is_short():
+    site = offline(".venv/bin/ansible-playbook site.yml").succeeded()
+    assert len(site.says("localhost alive", "site.yml: nothing changed").text.splitlines()) <= 15, site.text
+    again = offline("make up").succeeded().says("example ray finished", "batch.yml: nothing changed")
+    assert len(again.text.splitlines()) <= 25, again.text
 
 
 def test_a_job_gets_the_packages_of_its_runtime_env():

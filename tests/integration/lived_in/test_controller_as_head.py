@@ -5,6 +5,7 @@ import os
 
 from tests.integration.ray_steps import HOSTS, ray_listeners, run_twenty_actors
 from tests.integration.steps import (
+    ANSIBLES_OUTPUT,
     CLONE,
     apt_install,
     join_by_hand,
@@ -19,7 +20,7 @@ from tests.lab.layout import MACHINES, STATE
 
 def play(playbook, key=""):
     command = f".venv/bin/ansible-playbook -i extensions/molecule/lived_in/inventory {playbook}"
-    return try_on("head", f"cd '{CLONE}'; LC_ALL=C.UTF-8 LAB_AUTH_KEY={key} {command}")
+    return try_on("head", f"cd '{CLONE}'; LC_ALL=C.UTF-8 {ANSIBLES_OUTPUT} LAB_AUTH_KEY={key} {command}")
 
 
 def test_site_works_among_the_users_own_arrangements():
