@@ -86,6 +86,7 @@ def test_a_second_fleet_is_refused_the_firsts_ports():
 def test_work_is_safe_from_a_rename_and_from_new_software():
     start_keeper("head", LAUNCHER)
     on("head", "printf '[ray_head]\\nrenamed ansible_connection=local\\n' > renamed.ini")
+    on("head", f"cp -r '{CLONE}/inventories/local/group_vars' .")
     refused = playbook("site.yml", "-i", "../renamed.ini", "-e", "ray_idle_timeout=2")
     assert not refused.failed("actor keeper").changed
     playbook("site.yml", "-e", "ray_python=/usr/bin/python3 ray_idle_timeout=2").failed("actor keeper")
