@@ -33,9 +33,11 @@ PERMANENT = re.compile(
     r"|(Account|QOS)NotAllowed|InvalidQOS|BadConstraints|DependencyNeverSatisfied|ReservationDeleted"
     r"|JobHoldMaxRequeue|.*requeued.held"
 )
+# Slurm 22.05 gives a new job this reason in place of others, until its scheduler has looked at the job.
+PROVISIONAL, SETTLING_SECONDS = "PartitionConfig", 120
 BAD_ENDINGS = "BOOT_FAIL CANCELLED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT".split()
 # The name is last, since another job's may hold the divider.
-COLUMNS = ("ArrayJobID", "ArrayTaskID", "State", "RestartCnt", "Partition", "Reason", "Name")
+COLUMNS = ("ArrayJobID", "ArrayTaskID", "State", "RestartCnt", "PendingTime", "Partition", "Reason", "Name")
 
 
 class QueueFull(Problem):
@@ -52,6 +54,7 @@ class Task:
     index: int | None
     state: str
     restarts: int
+    pending_seconds: int
     partition: str
     reason: str
     name: str
@@ -62,6 +65,8 @@ class Task:
 
     @property
     def is_stuck(self) -> bool:
+        if self.reason == PROVISIONAL and self.pending_seconds < SETTLING_SECONDS:
+            return False
         # With several partitions the reason is that of only one, and another may take the job.
         return bool(PERMANENT.fullmatch(self.waits_for)) and "," not in self.partition
 
@@ -193,8 +198,9 @@ def _limits(config: str) -> Limits:
     return Limits(min(size, number("max_array_tasks", size)), number("MaxJobCount", 10_000))
 
 
-def _task(job_id: str, index: str, state: str, restarts: str, *texts: str) -> Task:
-    return Task(job_id, int(index) if index.isdigit() else None, state, int(restarts), *texts)
+def _task(job_id: str, index: str, state: str, restarts: str, pending: str, *texts: str) -> Task:
+    seconds = int(pending) if pending.isdigit() else 0
+    return Task(job_id, int(index) if index.isdigit() else None, state, int(restarts), seconds, *texts)
 
 
 def _is_outage(done: Completed) -> bool:

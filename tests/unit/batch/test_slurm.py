@@ -60,8 +60,10 @@ def submission(desk, **job):
     return Submission.create(folder, folder.staged_job(), [f"n={n}" for n in range(10)], retry_failed=False)
 
 
-def listing(name, index="N/A", state="PENDING", restarts=0, partition="main", reason="None"):
-    return Completed(0, f"CLUSTER: west\n77|{index}|{state}|{restarts}|{partition}|{reason}|{name}\n")
+def listing(name, index="N/A", state="PENDING", restarts=0, seconds=1, partition="main", reason="None"):
+    return Completed(
+        0, f"CLUSTER: west\n77|{index}|{state}|{restarts}|{seconds}|{partition}|{reason}|{name}\n"
+    )
 
 
 def look(made):
@@ -199,6 +201,12 @@ def test_a_wait_goes_on_only_while_the_reason_can_clear(desk, site, reason, part
         True,
         can_clear,
     )
+
+
+def test_a_new_jobs_provisional_reason_does_not_end_a_wait(desk, site):
+    made = submission(desk)
+    site(squeue=[listing(made.slurm_name(), reason="PartitionConfig", seconds=age) for age in (1, 600)])
+    assert [status.can_advance(look(made)) for _ in range(2)] == [True, False]
 
 
 @pytest.mark.parametrize(
