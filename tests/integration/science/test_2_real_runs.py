@@ -85,7 +85,7 @@ def test_toast_makes_maps_from_its_template_and_from_the_built_in_one():
     on("login", "cd toast/job_site_satellite_one; bash -lc 'sbatch run.slurm; sbatch run.slurm'")
     wait_until(lambda: not on("login", "bash -lc 'squeue -h'"), "the jobs submitted by hand")
     fleet.play("batch", batch_jobs=[job]).succeeded()
-    assert not (HOME / "toast/job_site_satellite_one/.meshfleet/submissions").exists()
+    assert not list(HOME.glob("toast/job_site_satellite_one/.meshfleet/submissions/*/submission.json"))
     for name, ranks, observations in (
         ("site_satellite_two", 4, 2),
         ("site_satellite_one", 2, 1),

@@ -203,3 +203,19 @@ def test_a_config_with_default_is_adopted_unless_it_names_other_data(desk, keeps
     desk.refuses(job, "[data] path")
     desk.write("pipe.ini", text)
     assert desk.apply(job)[0]["done"] == 1
+
+
+@pytest.mark.parametrize("is_local", [True, False])
+def test_other_strain_data_is_a_change(desk, is_local):
+    desk.is_local = is_local
+    desk.write("pipe.ini", INI)
+    for name in ("H-H1", "L-L1"):
+        desk.write(f"data/{name}.txt", name)
+    desk.write(desk.runs / "config.ini", INI)
+    old = INI.replace("[target]", f"[target]\nt0 = {start_times(INI)[0]}")
+    desk.write(desk.runs / "engine" / FOLDERS[0] / "config.ini", old)
+    (desk.runs / "engine" / FOLDERS[0] / "result.nc").write_bytes(hdf5(100, 100))
+    job = {"ringdown": "pipe.ini", "adopt": True}
+    assert desk.apply(job)[0]["done"] == 1
+    desk.write("data/L-L1.txt", "cleaned")
+    desk.refuses(job, "1 finished point", "L-L1.txt")
