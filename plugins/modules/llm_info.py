@@ -13,6 +13,14 @@ options:
     description: Also read all weights on disk for their checksums, and on the leader ask for a completion.
     type: bool
     default: false
+  wait_for:
+    description: On a leader, first wait until it has finished its requests, or until it answers.
+    type: str
+    choices: [idle, ready]
+  timeout:
+    description: Seconds after which O(wait_for) fails.
+    type: float
+    default: 300
 """
 
 EXAMPLES = r"""
@@ -32,11 +40,17 @@ llm:
 
 import json
 
-from ..module_utils._host.entry import Values, observe
+from ..module_utils._host.entry import Spec, Values, observe
 from ..module_utils._host.host import Host, read_text
 from ..module_utils._host.systemd import Unit
 from ..module_utils._llm import layout, proof
 from ..module_utils._llm.endpoint import Endpoint
+
+SPEC: Spec = {
+    "prove": {"type": "bool", "default": False},
+    "wait_for": {"type": "str", "choices": ["idle", "ready"]},
+    "timeout": {"type": "float", "default": 300},
+}
 
 
 def look(host: Host, params: Values) -> Values:
@@ -44,6 +58,10 @@ def look(host: Host, params: Values) -> Values:
     found = {"node": node, "active": Unit(host, layout.UNIT).state().active}
     if node.get("is_leader"):
         endpoint = Endpoint(node["url"])
+        if params["wait_for"] == "ready":
+            endpoint.await_ready(host, params["timeout"])
+        elif params["wait_for"] == "idle" and found["active"]:
+            endpoint.require_idle(params["timeout"])
         found.update(kept=layout.load(layout.PLAN), ready=endpoint.is_ready())
         found["loaded"] = json.loads(read_text(layout.LOADED) or "{}")
         found["completion"] = endpoint.complete() if params["prove"] and found["ready"] else None
@@ -53,7 +71,7 @@ def look(host: Host, params: Values) -> Values:
 
 
 def main() -> None:
-    observe({"prove": {"type": "bool", "default": False}}, look)
+    observe(SPEC, look)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,10 @@ REMEDY = "The kernel needs nf_tables with the reject and conntrack modules; afte
 def ensure_chain(
     host: Host, changes: Changes, *, name: str, ports: list[str], allow: list[dict[str, Any]]
 ) -> None:
-    file, text = rules.chain_file(name), rules.chain(name, ports, allow)
+    ensure_chain_file(host, changes, rules.chain_file(name), rules.chain(name, ports, allow))
+
+
+def ensure_chain_file(host: Host, changes: Changes, file: Path, text: str) -> None:
     if not _nft():
         packages.install(host, changes, "nftables", subject="firewall")
     nft = _nft() or "/usr/sbin/nft"

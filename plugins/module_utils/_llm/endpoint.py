@@ -9,6 +9,7 @@ from typing import Any
 
 from .._host.host import Host, read_text, wait_for
 from .._host.problem import Problem
+from .._host.systemd import Unit
 from . import layout
 
 LOG_HINT = f"journalctl -u {layout.UNIT}"
@@ -70,3 +71,9 @@ class Endpoint:
                 return json.load(reply)
         except (OSError, ValueError):
             return None
+
+
+def of_host(host: Host) -> Endpoint | None:
+    """The endpoint of the leader that runs here, if one does."""
+    node = layout.load(layout.NODE)
+    return Endpoint(node["url"]) if node.get("is_leader") and Unit(host, layout.UNIT).state().active else None

@@ -18,6 +18,7 @@ STATE, SOFTWARE = SYSTEM_STATE / "llm", Path("/opt/meshfleet/llm")
 RUNTIME = Path("/run/meshfleet-llm")
 # This host's part, and on the leader the whole plan with its measurements.
 NODE, PLAN = STATE / "node.json", STATE / "plan.json"
+PREVIOUS = STATE / "previous.json"
 API_KEY, MODELS, SOURCES, TENSORS = (STATE / name for name in ("api-key", "models", "sources", "tensors"))
 CHECKSUMS = STATE / "checksums"
 BUILDS, SUPERVISOR = SOFTWARE / "builds", SOFTWARE / "supervisor.pyz"

@@ -13,50 +13,62 @@ from .._host.access import Access
 from .._host.changes import MANAGED, Changes, holds
 from .._host.digests import digest
 from .._host.host import Host, read_text
+from .._host.problem import Problem
 from .._host.systemd import Unit
-from . import checksums, layout, software, supervisor
-from .endpoint import Endpoint
+from . import checksums, endpoint, layout, supervisor
 
 Node = Mapping[str, Any]
 
 
 def stop(host: Host, changes: Changes, *, patience: float | None) -> None:
     """With a `patience`, a leader first finishes its requests."""
-    unit, node = Unit(host, layout.UNIT), layout.load(layout.NODE)
-    if patience is not None and node.get("is_leader") and not changes.check_mode and unit.state().active:
-        Endpoint(node["url"]).require_idle(patience)
-    unit.ensure_stopped(changes)
+    if patience is not None and not changes.check_mode and (running := endpoint.of_host(host)):
+        running.require_idle(patience)
+    Unit(host, layout.UNIT).ensure_stopped(changes)
 
 
-def needs_restart(host: Host, node: Node, python: str, api_key: str | None) -> bool:
-    return not all(holds(path, content) for path, (content, _) in _files(host, node, python, api_key).items())
+def files(host: Host, node: Node, python: str, api_key: str | None) -> dict[Path, str]:
+    """All that the service reads when it starts."""
+    texts = {Unit(host, layout.UNIT).file: _unit(host, node, python), layout.NODE: layout.dump(dict(node))}
+    if node["is_leader"]:
+        texts[layout.API_KEY] = f"{api_key or read_text(layout.API_KEY) or secrets.token_hex(32)}\n"
+    return texts
+
+
+def is_outdated(wanted: Mapping[Path, str]) -> bool:
+    """The one comparison that decides on a restart, for the host and for the controller."""
+    return not all(holds(path, text) for path, text in wanted.items())
 
 
 def has_loaded_present_files(host: Host, node: Node) -> bool:
     return _model_stamp(node) in read_text(Unit(host, layout.UNIT).file)
 
 
-def ensure(
-    host: Host, changes: Changes, node: Node, *, python: str, api_key: str | None, patience: float | None
-) -> None:
+def start(host: Host, changes: Changes, node: Node, wanted: Mapping[Path, str]) -> None:
+    """It stops nothing: a worker cannot know whether its leader is busy."""
     unit = Unit(host, layout.UNIT)
-    if needs_restart(host, node, python, api_key):
-        stop(host, changes, patience=patience)
+    if not changes.check_mode and is_outdated(wanted) and unit.state().active:
+        raise Problem(
+            "The model's service has changed during this run, and needs a restart.", "Run this again."
+        )
     # A running supervisor has read all of itself, so a newer one can wait for the next start.
     # It comes before the node, so that an interrupted run leaves no old supervisor to start on a new node.
     changes.file(layout.SUPERVISOR, zipapp.build(supervisor))
-    for path, (content, access) in _files(host, node, python, api_key).items():
-        changes.file(path, content, access)
+    for path, text in wanted.items():
+        if path == layout.API_KEY:
+            changes.file(path, text.encode(), _key_access())
+        else:
+            changes.file(path, text)
     _link_model(changes, node.get("shards", {}))
     _keep_tensors(changes, node)
     unit.ensure_running(changes)
-    software.remove_others(changes, node["build"])
 
 
 def retire(host: Host, changes: Changes) -> None:
     """For a host that the plan leaves out. Its build stays, for the next plan."""
     Unit(host, layout.UNIT).remove(changes)
     changes.remove(layout.NODE)
+    changes.remove(layout.PREVIOUS)
     changes.remove(layout.TENSORS)
 
 
@@ -69,22 +81,10 @@ def remove(host: Host, changes: Changes) -> list[str]:
     return packages.remove_ours(host, changes, subject="llm")
 
 
-def _files(
-    host: Host, node: Node, python: str, api_key: str | None
-) -> dict[Path, tuple[str | bytes, Access]]:
+def _key_access() -> Access:
     uid, gid = accounts.ids(layout.USER) or (0, 0)
-    login = (accounts.ids(accounts.login_user()) or (0, 0))[0]
-    files: dict[Path, tuple[str | bytes, Access]] = {
-        Unit(host, layout.UNIT).file: (_unit(host, node, python), Access(0o644)),
-        layout.NODE: (layout.dump(dict(node)), Access(0o644)),
-    }
-    if node["is_leader"]:
-        key = api_key or read_text(layout.API_KEY) or secrets.token_hex(32)
-        files[layout.API_KEY] = (
-            f"{key}\n".encode(),
-            Access(0o640, 0, gid, (login,) * (login not in (0, uid))),
-        )
-    return files
+    login, _ = accounts.ids(accounts.login_user()) or (0, 0)
+    return Access(0o640, 0, gid, () if login in (0, uid) else (login,))
 
 
 def _unit(host: Host, node: Node, python: str) -> str:

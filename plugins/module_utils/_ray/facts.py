@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._firewall import others
-from .._host import accounts, network, systemd
+from .._host import accounts, network, previous, systemd
 from .._host.host import Host
 from .._host.problem import Problem
 from .._tailscale import daemon as tailscaled
@@ -34,7 +34,7 @@ def gather(
         "node": stored_node,
         "active": active,
         "serving": active and bool(listening_ports(host, layout)),
-        "previous_node": layout.stored_previous().get("node"),
+        "previous_node": previous.node(layout.previous_file),
         "roster": layout.stored_roster() if stored_node and stored_node["is_head"] else {},
         "token_sha256": token.digest(secret) if (secret := token.stored(layout)) else None,
         "log_hint": node_service.log_hint,

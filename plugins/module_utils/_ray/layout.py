@@ -11,7 +11,7 @@ from typing import Any
 from .._host import stored
 from .._host.ledger import SYSTEM_STATE
 
-NODE_VERSION = ROSTER_VERSION = PREVIOUS_VERSION = SOURCES_VERSION = 1
+NODE_VERSION = ROSTER_VERSION = SOURCES_VERSION = 1
 # While this file is in the state folder, the node does not start again.
 DRAINED = "drained"
 VITAL_PORTS = ("gcs", "node_manager")
@@ -91,9 +91,6 @@ class Layout:
 
     def stored_environment(self) -> Path:
         return Path(stored.load(self.node_file, version=NODE_VERSION)["software"])
-
-    def stored_previous(self) -> dict[str, Any]:
-        return stored.load(self.previous_file, version=PREVIOUS_VERSION)
 
     def stored_roster(self) -> dict[str, str]:
         return dict(stored.load(self.roster_file, version=ROSTER_VERSION).get("members", {}))

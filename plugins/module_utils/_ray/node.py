@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._host import accounts, network, stored, zipapp
+from .._host import accounts, network, previous, stored, zipapp
 from .._host.access import Access
 from .._host.changes import MANAGED, Changes, holds
 from .._host.host import Host
 from .._host.problem import Problem
 from .._roce import layout as fabric
 from . import account, command, folders, runner, service, token
-from .layout import DRAINED, NODE_VERSION, PREVIOUS_VERSION, ROSTER_VERSION, VITAL_PORTS, Layout
+from .layout import DRAINED, NODE_VERSION, ROSTER_VERSION, VITAL_PORTS, Layout
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Node:
 
     def can_go_back(self, wanted: Configuration) -> bool:
         """Not to another address, which the firewalls would no longer admit."""
-        before = self.layout.stored_previous().get("node") or self.layout.stored_node()
+        before = previous.node(self.layout.previous_file) or self.layout.stored_node()
         return bool(before and all(before[key] == wanted.node[key] for key in ("address", "head_address")))
 
     def converge(self, wanted: Configuration, *, restart: bool) -> None:
@@ -55,9 +55,7 @@ class Node:
         if not self.can_go_back(wanted):
             changes.remove(layout.previous_file)
         elif is_outdated and not layout.previous_file.exists():
-            before = {str(path): path.read_text() for path in files if path.exists()}
-            kept = stored.dump({"node": layout.stored_node(), "files": before}, version=PREVIOUS_VERSION)
-            changes.file(layout.previous_file, kept.encode(), Access(0o600))
+            previous.save(changes, layout.previous_file, layout.stored_node(), files)
         if restart or "node_manager" not in listening_ports(self.host, layout):
             # Stop before writing: a run killed in between leaves a stopped node, which the next one starts.
             self._service.stop(changes)
@@ -72,8 +70,7 @@ class Node:
 
     def roll_back(self) -> None:
         """Start a stopped node as it was."""
-        files = self.layout.stored_previous().get("files", {})
-        self._write({Path(path): text for path, text in files.items()})
+        self._write(previous.files(self.layout.previous_file))
         self._start(self.layout.stored_environment())
         self.changes.remove(self.layout.previous_file)
 

@@ -67,11 +67,7 @@ def leader(
         "model": model["key"],
         "shards": {name: shard["path"] for name, shard in zip(names, model["shards"])},
         "loaded_file": str(layout.LOADED),
-        "workers": [
-            # With its whole node, so that a change to any worker restarts the leader first.
-            {"host": host, **node}
-            for host, node in workers.items()
-        ],
+        "workers": [{"host": host, **node} for host, node in workers.items()],
     }
 
 

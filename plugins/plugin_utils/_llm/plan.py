@@ -85,7 +85,6 @@ class Fleet:
             "is_estimate": not all("version" in found for found in measured.values()),
             "nodes": nodes,
             "firewall": {name: self._firewall(name, node) for name, node in nodes.items()},
-            "restarts": leader != self.leader.seen["node"],
             "kept": {
                 "model": self.model,
                 "measured": measured,

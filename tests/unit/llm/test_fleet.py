@@ -126,7 +126,7 @@ def test_a_far_host_is_left_out_and_noise_changes_no_plan():
     assert set(first["nodes"]) == {"desk", "n"}
     hosts[0] = member("desk", 32, available_bytes=GIB, kept=first["kept"], node=first["nodes"]["desk"])
     assert not any(step["measures"] for step in fleet(*hosts).preparation().values())
-    assert fleet(*hosts).deployment({}) == {**first, "restarts": False}
+    assert fleet(*hosts).deployment({}) == first
 
 
 def test_each_kind_of_host_builds_once():
