@@ -53,15 +53,15 @@
     kept: "{{ __llm_planned.kept if __llm_leads else omit }}"
     api_key: "{{ llm_api_key | default(omit) if __llm_leads else omit }}"
   when: __llm_runs and (__llm_preview.pending or __llm_stops_leader)
-  ignore_errors: "{{ __llm_can_go_back }}"
+  ignore_errors: true
   register: __llm_started
 
 - name: Wait until the model answers
   meshfleet.compute.llm_info:
     wait_for: ready
     timeout: "{{ __llm.start_timeout }}"
-  when: __llm_runs and __llm_leads and not ansible_check_mode and __llm_start_faults | length == 0
-  ignore_errors: "{{ __llm_can_go_back }}"
+  when: __llm_runs and __llm_leads and not ansible_check_mode and __llm_all_started
+  ignore_errors: true
   register: __llm_answered
 
 - name: Go back to what served before

@@ -1,4 +1,10 @@
 ---
+- name: Fail, since there is nothing to go back to
+  ansible.builtin.fail:
+    msg: "{{ __llm_causes }}"
+  run_once: true
+  when: not __llm_can_go_back
+
 - name: Stop the leader before its workers go back
   meshfleet.compute.llm_node:
     state: stopped
@@ -22,6 +28,6 @@
   ansible.builtin.fail:
     msg: >-
       The change to the model is rolled back, and {{ __llm_fleet.leader }}
-      {{ 'still does not answer' if hostvars[__llm_fleet.leader].__llm_restored is failed else 'serves as before' }}.
-      {{ __llm_faults | map(attribute='msg') | unique | join(' ') }}
+      {{ 'serves as before' if hostvars[__llm_fleet.leader].__llm_restored.llm is defined else 'still does not answer' }}.
+      {{ __llm_causes }}
   run_once: true

@@ -16,5 +16,8 @@ __llm_can_go_back: >-
   {{ __llm_needed_back is subset(ansible_play_hosts)
      and __llm_needed_back | map('extract', hostvars, '__llm_saved')
          | map(attribute='can_go_back', default=false) is all }}
-__llm_start_faults: "{{ ansible_play_hosts | map('extract', hostvars, '__llm_started') | select('failed') }}"
-__llm_faults: "{{ __llm_start_faults + [hostvars[__llm_fleet.leader].__llm_answered] | select('failed') }}"
+__llm_starts: "{{ __llm_fleet.members | map('extract', hostvars, '__llm_started') | list }}"
+__llm_all_started: "{{ __llm_starts | select('failed') | length + __llm_starts | select('unreachable') | length == 0 }}"
+__llm_outcomes: "{{ __llm_starts + [hostvars[__llm_fleet.leader].__llm_answered | default({})] }}"
+__llm_faults: "{{ __llm_outcomes | select('failed') + __llm_outcomes | select('unreachable') }}"
+__llm_causes: "{{ __llm_faults | map(attribute='msg') | unique | join(' ') }}"
