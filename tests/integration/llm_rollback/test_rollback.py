@@ -47,7 +47,7 @@ def configuration():
 
 def test_a_first_start_that_fails_has_nothing_to_go_back_to():
     model.give_binaries()
-    failed = fleet.play("site", llm_environment={"LLAMA_ARG_CACHE_TYPE_K": "none-such"})
+    failed = fleet.play("site", llm_environment={"LLAMA_ARG_MMPROJ": "/nowhere"})
     assert "rolled back" not in failed.failed("The model has not come up").text
     site().succeeded()
     assert model.text_of(url()) == model.unsplit_text()
