@@ -57,10 +57,8 @@ def slots(job: Job, host: Host) -> list[Slot]:
                 f"and this host has {offered[name]}.",
                 "Ask for less under `resources`, or use another scheduler.",
             )
-    shares, here = (
-        (gpus[index * job.gpus :][: job.gpus] for index in range(min(room.values()))),
-        socket.gethostname(),
-    )
+    here = socket.gethostname()
+    shares = (gpus[index * job.gpus :][: job.gpus] for index in range(min(room.values())))
     return [
         Slot(
             [f"slot {index} of {here}", *(f"GPU {gpu} of {here}" for gpu in share)],

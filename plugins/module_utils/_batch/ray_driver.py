@@ -39,9 +39,13 @@ def drive(submission: Submission) -> None:
         submission.mark("ready")
         return submission.has("cancelled")
 
-    with pool.turn(submission.folder, submission.job, cancelled), ray_seats.seat(cancelled):
-        if not submission.has("cancelled"):
-            Driver(submission).drive()
+    seats = ray_seats.Seats(cancelled)
+    with pool.turn(submission.folder, submission.job, cancelled), seats.seat():
+        with seats.door():
+            if submission.has("cancelled"):
+                return
+            driver = Driver(submission)
+        driver.drive()
 
 
 class Driver:

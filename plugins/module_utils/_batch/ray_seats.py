@@ -1,7 +1,7 @@
-"""How many of our drivers may be connected to Ray on this host at once.
+"""When one more of our drivers may connect to Ray on this host.
 
-Each takes one of the node's worker ports, and so does each worker that serves it. A driver that finds no port
-would wait in silence, and so would the tasks of all others.
+Each takes one of the node's worker ports, and so does each worker that serves it. Ray ends a driver for which
+it has no port, and keeps a task waiting in silence.
 """
 
 from __future__ import annotations
@@ -9,24 +9,44 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .._host.host import read_text
+from .._host import network
+from .._host.host import Host, read_text
 from .locks import wait_on_host
 
 # The driver, and the workers of its calls that use no CPU.
 PORTS_A_DRIVER = 3
-# Running points, and as many workers that Ray has started ahead.
+# Running points, and as many workers that Ray keeps idle.
 PORTS_A_CPU = 2
 
 
-def seat(cancelled: Callable[[], bool]) -> contextlib.AbstractContextManager[object]:
-    state = Path(os.environ["RAY_AUTH_TOKEN_PATH"]).parent
-    node = json.loads(read_text(state / "node.json"))["node"]
-    first, last = node["ports"]["first_worker"], node["ports"]["last_worker"]
-    seats = max(1, (last - first + 1 - PORTS_A_CPU * node["cpus"]) // PORTS_A_DRIVER)
-    return (
-        wait_on_host([f"ray-seat-{first}-{number}" for number in range(seats)], cancelled)
-        or contextlib.nullcontext()
-    )
+class Seats:
+    def __init__(self, give_up: Callable[[], bool]) -> None:
+        """`give_up` is asked while there is no room."""
+        state = Path(os.environ["RAY_AUTH_TOKEN_PATH"]).parent
+        node = json.loads(read_text(state / "node.json"))["node"]
+        self._ports = range(node["ports"]["first_worker"], node["ports"]["last_worker"] + 1)
+        self._count = max(1, (len(self._ports) - PORTS_A_CPU * node["cpus"]) // PORTS_A_DRIVER)
+        self._give_up = give_up
+
+    def seat(self) -> contextlib.AbstractContextManager[object]:
+        """For as long as the driver is connected."""
+        return self._take([f"seat-{number}" for number in range(self._count)])
+
+    @contextlib.contextmanager
+    def door(self) -> Iterator[None]:
+        """For connecting. The last driver's workers, or the user's own, may still have the seat's ports."""
+        with self._take(["door"]):
+            while self._free_ports() < min(PORTS_A_DRIVER, len(self._ports) // 2) and not self._give_up():
+                time.sleep(0.5)
+            yield
+
+    def _free_ports(self) -> int:
+        return len(set(self._ports) - network.listening_ports(Host()))
+
+    def _take(self, names: list[str]) -> contextlib.AbstractContextManager[object]:
+        mutex = wait_on_host([f"ray-{self._ports[0]}-{name}" for name in names], self._give_up)
+        return mutex or contextlib.nullcontext()
