@@ -17,8 +17,8 @@ from .._host import network
 from .._host.host import Host, read_text
 from .locks import wait_on_host
 
-# The driver, and the workers of its calls that use no CPU.
-PORTS_A_DRIVER = 3
+# The driver, the workers of its calls that use no CPU, and those that Ray starts ahead for it.
+PORTS_A_DRIVER = 4
 # Running points, and as many workers that Ray keeps idle.
 PORTS_A_CPU = 2
 

@@ -1,4 +1,4 @@
-"""Jobs wait their turn on a node with ten worker ports, two CPUs, and two declared GPUs."""
+"""Jobs wait their turn on a node with 15 worker ports, two CPUs, and two declared GPUs."""
 
 from tests.integration.batch_steps import jobs
 from tests.integration.steps import Fleet, on
@@ -26,13 +26,13 @@ def began():
 
 
 def test_more_jobs_than_ports_are_all_taken_and_finish():
-    many = [job(f"job-{number}") for number in range(12)]
+    many = [job(f"job-{number}") for number in range(16)]
     fleet.play("batch", batch_jobs=many, batch_job_state="submitted").succeeded()
-    assert [one["active"] for one in jobs().values()] == [True] * 12
+    assert [one["active"] for one in jobs().values()] == [True] * 16
     fleet.play("batch", batch_jobs=many[-1:], batch_job_state="cancelled").succeeded()
     on("head", "touch /var/tmp/gate")
     fleet.play("batch", batch_jobs=many[:-1], batch_job_state="finished").succeeded()
-    assert len(began()) == 11
+    assert len(began()) == 15
 
 
 def test_points_that_outlive_their_driver_keep_their_cpus_and_gpus():

@@ -4,7 +4,7 @@ ray_head:
     head:
       ray_num_cpus: 2
       ray_num_gpus: 2
-      ray_max_actors: 1
+      ray_max_actors: 6
 tailnet:
   children:
     ray_head:
