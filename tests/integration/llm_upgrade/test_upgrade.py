@@ -1,36 +1,20 @@
 """A model that the last release set up, and whose weights it damaged."""
 
 from tests.integration import model_steps as model
-from tests.integration.steps import Fleet, attempt, host_variables, on, plain_environment, tailnet_address
+from tests.integration.install_steps import Installed
+from tests.integration.steps import Fleet, host_variables, on, tailnet_address
 from tests.lab import machines
-from tests.lab.layout import REPOSITORY, STATE
-from tests.lab.shell import run
 
 fleet = Fleet("llm_upgrade")
-RELEASE = "782dcaa"
 
 
 def url():
     return f"http://{tailnet_address('head')}:8080"
 
 
-def play_release(playbook):
-    collections = STATE / "release"
-    folder = collections / "ansible_collections/meshfleet/compute"
-    folder.mkdir(parents=True)
-    run("git", "-c", "safe.directory=*", "archive", f"--output={collections}.tar", RELEASE, cwd=REPOSITORY)
-    run("tar", "--extract", f"--file={collections}.tar", f"--directory={folder}")
-    inventory = REPOSITORY / "extensions/molecule/llm_upgrade/inventory"
-    return attempt(
-        ["ansible-playbook", f"--inventory={inventory}", f"playbooks/{playbook}.yml"],
-        cwd=folder,
-        env=plain_environment(ANSIBLE_COLLECTIONS_PATH=str(collections)),
-    )
-
-
-def test_the_release_serves_a_cut_tensor_and_verify_fails():
+def test_the_release_serves_a_cut_tensor_and_verify_fails(tmp_path):
     model.give_binaries()
-    play_release("site").succeeded()
+    Installed(tmp_path).install_last_release().play("llm_upgrade", "site").succeeded()
     assert model.text_of(url()) == model.unsplit_text()
     model.kill_while_caching("laptop")
     model.wait_for_answer(url())
