@@ -32,7 +32,9 @@ class Staging:
 
     def apply(self, changes: Changes, archive: str | None) -> None:
         folder, inputs = self.folder, self._inputs
-        outdated = [*top_files.outdated(folder, self._top), *[folder.inputs] * (not self.is_stored)]
+        outdated = top_files.outdated(folder, self._top)
+        if not self.is_stored:
+            outdated.append(folder.inputs)
         summary = _summary(self.plan, outdated)
         if summary and changes.note(folder.path, "", summary):
             staging.claim(folder)

@@ -41,7 +41,7 @@ def drive(submission: Submission) -> None:
 
     seats = ray_seats.Seats(cancelled)
     with pool.turn(submission.folder, submission.job, cancelled), seats.seat():
-        with seats.door():
+        with seats.connecting():
             if submission.has("cancelled"):
                 return
             driver = Driver(submission)

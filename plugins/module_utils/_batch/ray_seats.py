@@ -37,9 +37,9 @@ class Seats:
         return self._take([f"seat-{number}" for number in range(self._count)])
 
     @contextlib.contextmanager
-    def door(self) -> Iterator[None]:
-        """For connecting. The last driver's workers, or the user's own, may still have the seat's ports."""
-        with self._take(["door"]):
+    def connecting(self) -> Iterator[None]:
+        """One at a time. The last driver's workers, or the user's own, may still have the seat's ports."""
+        with self._take(["connecting"]):
             while self._free_ports() < min(PORTS_A_DRIVER, len(self._ports) // 2) and not self._give_up():
                 time.sleep(0.5)
             yield

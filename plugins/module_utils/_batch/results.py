@@ -37,7 +37,8 @@ def pack(folder: RunFolder, fetched: Mapping[str, str], archive: Path) -> dict[s
             stamp = _stamp(point)
             if stamp == fetched.get(called):
                 continue
-            stale += [called] * (called in fetched)
+            if called in fetched:
+                stale.append(called)
             if stamp and packed.offset >= BATCH_BYTES:
                 more = True
             elif stamp and (cause := _add(packed, file, Workspace(point, job, folder.inputs), called, stamp)):

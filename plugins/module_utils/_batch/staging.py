@@ -83,8 +83,8 @@ class _Writer:
             work.start_afresh(generated, earlier.get("inputs"))
         else:
             # What a partial run or the user has put here stays, unless it is in the way.
-            rewritten = _take_back(work, earlier)
-            work.vacate([*rewritten, *generated, *self._job.links, *self._job.input_names * is_changed])
+            needed = [*_take_back(work, earlier), *generated, *self._job.links]
+            work.vacate([*needed, *self._job.input_names] if is_changed else needed)
             work.fill_in(generated)
         workspace.write(str(record), json.dumps(self._record(recipe, generated)), 0o666)
 

@@ -50,12 +50,12 @@ class Order:
 def main() -> None:
     """Standard input is a socket. Each order comes with its locks, and is answered once they are closed."""
     os.setsid()
-    channel, family = socket.socket(fileno=0), _Family()
+    channel, command = socket.socket(fileno=0), _ProcessTree()
     with contextlib.suppress(ConnectionError), channel.makefile("rb") as lines:
         while locks := socket.recv_fds(channel, 1, MOST_LOCKS)[1]:
             order = Order(**json.loads(lines.readline()))
             try:
-                _run(order, locks, family)
+                _run(order, locks, command)
             except OSError as error:
                 _say(f"{order.folder} could not be run to its end: {error}.", also_to_driver=True)
             os.chdir("/")
@@ -64,14 +64,14 @@ def main() -> None:
             channel.sendall(b"\n")
 
 
-def _run(order: Order, locks: list[int], family: _Family) -> None:
-    family.is_cancelled = False
+def _run(order: Order, locks: list[int], command: _ProcessTree) -> None:
+    command.is_cancelled = False
     os.umask(order.umask)
     os.chdir(order.folder)
     point, tree = _where_it_is(order)
     point.mark_started(order.submission, socket.gethostname(), os.getpid())
     tree.copy_in(order.input_names)
-    code = family.run(order, locks)
+    code = command.run(order, locks)
     point, tree = _where_it_is(order)
     # This only saves room, so a folder that the point has closed must not cost it its result.
     with contextlib.suppress(PermissionError):
@@ -99,7 +99,7 @@ def _say(text: str, *, also_to_driver: bool = False) -> None:
             print(text, file=sys.stderr, flush=True)
 
 
-class _Family:
+class _ProcessTree:
     """A command and all its descendants."""
 
     def __init__(self) -> None:

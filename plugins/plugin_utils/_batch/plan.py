@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ...module_utils._batch import listing, placing
-from ...module_utils._batch.folder import OWN
+from ...module_utils._batch import listing
 from ...module_utils._batch.job import Request
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
-from . import provenance, ringdown, sized_job, sweep_job, toast
-from .draft import Draft
+from . import provenance, ringdown, sending, sized_job, sweep_job, toast
 from .site import Site
 
 STATES = ("staged", "submitted", "finished", "cancelled")
@@ -66,31 +63,9 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
     fields = Fields(given.values, "", reader.KEYS)
     state, on_change = fields.choice("state", STATES), fields.choice("on_change", ("refuse", "keep", "redo"))
     drafts, fetch_to = reader.read(fields, site), _fetch_to(fields, site, output)
-    # A job's own results, and our reports, would change its inputs with every run.
-    left_out = [str(path) for path in (fetch_to, output) if path]
-
-    @functools.cache
-    def describe(
-        name: str, path: str, originals: tuple[tuple[str, str], ...], *on_host: str
-    ) -> listing.Listing:
-        return listing.describe(name, path, dict(originals), [*left_out, *on_host])
-
+    lister = sending.Lister(site, [output, fetch_to] if fetch_to else [output])
     for draft in drafts.jobs:
-        sources = {name: source.path for name, source in draft.files.items() if not source.on_host}
-        configs = _configs(draft, site)
-        originals = tuple(
-            (key, config.source.path)
-            for key, config in draft.configs.items()
-            if configs[key].replaces and (site.is_local or not config.source.on_host)
-        )
-        # Any name beside the run folder will do for it, and lets a sized job's folders share one listing.
-        on_host = [
-            str(Path(draft.job.directory).parent / OWN),
-            *(draft.job.links[name] for name in draft.job.untracked),
-        ]
-        sent = {
-            name: describe(name, path, originals, *on_host * site.is_local) for name, path in sources.items()
-        }
+        sources, sent = sending.sources(draft), lister.listings(draft)
         request = Request(
             draft.job,
             state="staged" if draft.held else state,
@@ -100,7 +75,7 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
             adopt=fields.flag("adopt"),
             sent={name: vars(one) for name, one in sent.items()},
             copied={name: source.path for name, source in draft.files.items() if source.on_host},
-            configs={key: asdict(config) for key, config in configs.items()},
+            configs={key: asdict(config) for key, config in sending.configs(draft, site).items()},
             fetch_to=str(fetch_to) if fetch_to and site.is_local else "",
             reports=str(output) if site.is_local else "",
             provenance=provenance.of(
@@ -111,20 +86,6 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
         made.jobs.append(Planned(request, files, fetch_to, draft.remark))
     made.skipped.update(drafts.skipped)
     made.warnings += drafts.warnings
-
-
-def _configs(draft: Draft, site: Site) -> dict[str, placing.Config]:
-    uses = Counter(config.source for config in draft.configs.values())
-    return {
-        key: placing.Config(
-            config.name,
-            config.is_named,
-            is_edited=bool(config.generated.get("slots")),
-            path=config.source.path if config.source.on_host or site.is_local else "",
-            replaces=uses[config.source] == 1 or not config.is_named,
-        )
-        for key, config in draft.configs.items()
-    }
 
 
 def _fetch_to(fields: Fields, site: Site, output: Path) -> Path | None:

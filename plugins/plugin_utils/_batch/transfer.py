@@ -64,9 +64,10 @@ class Results:
             while more:
                 known = self.stamps()
                 reply, archive = ask(known)
+                stale = list(reply["stale"])
                 # A user may delete a result on the host, but one from another run folder may be out of date.
-                is_elsewhere = self._load().get("directory", directory) != directory
-                stale = [*reply["stale"], *reply["gone"] * is_elsewhere]
+                if self._load().get("directory", directory) != directory:
+                    stale += reply["gone"]
                 stamps = {name: stamp for name, stamp in reply["stamps"].items() if _is_plain(name)}
                 for name in known.keys() & stale:
                     self._set_aside(name)
