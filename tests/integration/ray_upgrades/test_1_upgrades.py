@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import time
+from unittest import mock
 
 from tests.integration.ray_steps import HOSTS, TOKEN, end_keeper, ray_pid, start_keeper, try_every_host
 from tests.integration.steps import Fleet, asleep, attempt, host_variables, on, try_on
@@ -14,14 +15,19 @@ fleet = Fleet("ray")
 
 def kill_at(task, seconds, **variables):
     """Kill the controller some seconds into a task. The modules that it began run on."""
-    with fleet.begin("site", **variables) as running:
-        reached = any(task in line for line in running.stdout)
+    # With skipped hosts hidden, a task's banner would come only once a host had finished it.
+    with mock.patch.dict(os.environ, ANSIBLE_DISPLAY_SKIPPED_HOSTS="true"):
+        running = fleet.begin("site", **variables)
+    with running:
+        said = ""
+        while task not in said and (line := running.stdout.readline()):
+            said += line
         time.sleep(seconds)
         # Ansible's workers have process groups of their own.
         for pid in [*attempt(["pgrep", "-P", str(running.pid)]).text.split(), running.pid]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGKILL)
-    assert reached, task
+    assert task in said, said[-6000:]
 
 
 def version():
