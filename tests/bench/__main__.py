@@ -6,7 +6,7 @@ Names on the command line choose among them.
 import json
 import sys
 
-from tests.bench import batch, fleet, model
+from tests.bench import batch, fleet, model, repeated
 from tests.bench.measure import table
 from tests.lab.layout import REPOSITORY
 
@@ -16,6 +16,10 @@ BENCHMARKS = {
     "bare": fleet.bare,
     "facts": fleet.facts,
     "scale": fleet.scale,
+    "fabric": repeated.fabric,
+    "served": repeated.served,
+    "status": repeated.status,
+    "unchanged": repeated.unchanged,
     "staging": batch.staging,
     "links": batch.linked_files,
     "points": batch.trivial_points,
