@@ -19,16 +19,14 @@ jobs:
     runs-on: ubuntu-24.04
     container:
       # The lab is made for Debian 12, and makes namespaces and mounts.
-      image: golang:1.26-bookworm
+      image: debian:bookworm
       options: --privileged --volume /var/tmp --volume /var/cache/meshfleet-lab
     steps:
+      # Without git, the checkout would have no history.
+      - run: apt-get update && apt-get install --yes git make python3-venv
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
           # The drills upgrade hosts that the released commit has set up.
           fetch-depth: 0
-      - run: apt-get update && apt-get install --yes bzip2 python3-venv
-      - uses: mamba-org/setup-micromamba@v2
-        with:
-          init-shell: none
       - run: make ${{ matrix.target }}

@@ -6,20 +6,19 @@ import json
 import os
 import platform
 import re
-import shutil
 import subprocess
 import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
-from . import debian, llama, science, slurm_image, spark_image, vendor_repository
+from . import debian, llama, science, slurm_image, spark_image, toolchain, vendor_repository
 from .layout import ANSIBLES, CACHE, FLEET_PYTHON, MIRROR_URL, OLDER_RAY, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
 TOOLS = (
-    "apt-utils cmake createrepo-c debian-archive-keyring e2fsprogs g++ gnupg iproute2 libarchive-tools "
-    "libc6-dev libibverbs-dev make makepkg mmdebstrap nftables openssh-client openssl "
-    "pacman-package-manager qemu-system-x86 rpm systemd-container"
+    "apt-utils ca-certificates cmake createrepo-c debian-archive-keyring e2fsprogs g++ gnupg iproute2 "
+    "libarchive-tools libc6-dev libibverbs-dev make makepkg mmdebstrap nftables openssh-client openssl "
+    "pacman-package-manager procps qemu-system-x86 rpm systemd-container"
 ).split()
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
@@ -33,6 +32,7 @@ HYDRA = "hydra-core>=1.3,<1.4"
 
 def build_for_drills():
     install_tools(["chromium"])
+    toolchain.provide(CACHE / "toolchain")
     cached("slurm-strict", slurm_image.build_strict, (SOURCE / "slurm_image.py").read_text())
     for name, (builder, *inputs) in science.BUILDS.items():
         cached(f"programs/{name}", builder, *inputs)
@@ -49,11 +49,8 @@ def build_controller(python, requirement, folder):
 
 def build_all(parts):
     """`parts` are among tools, hosts and model."""
-    if not shutil.which("go"):
-        sys.exit("lab: Go is needed to build Tailscale and Headscale; see tests/lab/tailscale/go.mod")
-    if not shutil.which("micromamba"):
-        sys.exit("lab: micromamba is needed for the Slurm site's Python 3.6, and to convert the model")
     install_tools(TOOLS)
+    toolchain.provide(CACHE / "toolchain")
     # Side by side, since the images wait on the network and the disk while the others compile.
     with ThreadPoolExecutor() as pool:
         chains = {"tools": [], "hosts": [_images_and_packages, _tailscale], "model": [_llama]}
