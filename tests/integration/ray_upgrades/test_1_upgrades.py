@@ -3,31 +3,42 @@
 import contextlib
 import os
 import signal
+import subprocess
 import time
-from unittest import mock
 
 from tests.integration.ray_steps import HOSTS, TOKEN, end_keeper, ray_pid, start_keeper, try_every_host
 from tests.integration.steps import Fleet, asleep, attempt, host_variables, on, try_on
 from tests.lab.layout import MIRROR_URL, OLDER_RAY
+from tests.lab.machines import ssh_command
 
 fleet = Fleet("ray")
+ENVIRONMENTS = "/opt/meshfleet/ray/environments"
+PREVIOUS = "/var/lib/meshfleet/ray/previous.json"
 
 
-def kill_at(task, seconds, **variables):
-    """Kill the controller some seconds into a task. The modules that it began run on."""
-    # With skipped hosts hidden, a task's banner would come only once a host had finished it.
-    with mock.patch.dict(os.environ, ANSIBLE_DISPLAY_SKIPPED_HOSTS="true"):
-        running = fleet.begin("site", **variables)
-    with running:
-        said = ""
-        while task not in said and (line := running.stdout.readline()):
-            said += line
-        time.sleep(seconds)
-        # Ansible's workers have process groups of their own.
-        for pid in [*attempt(["pgrep", "-P", str(running.pid)]).text.split(), running.pid]:
+def holds(host, condition):
+    return try_on(host, "sudo sh", condition.encode()).status == 0
+
+
+def kill_when(host, condition, **variables):
+    """Kill site.yml as soon as a shell condition holds on a host. The modules that it began run on."""
+    assert not holds(host, condition)
+    # The host polls, since some steps take little longer than a new SSH connection.
+    watch = ssh_command(host, f"sudo sh -c 'until {condition}; do sleep 0.02; done'")
+    with (
+        subprocess.Popen(watch, stdin=subprocess.DEVNULL) as watcher,
+        fleet.begin("site", **variables) as site,
+    ):
+        while watcher.poll() is None and site.poll() is None:
+            time.sleep(0.01)
+        watcher.kill()
+        assert site.poll() is None, site.stdout.read()[-6000:]
+        # Ansible's workers have process groups of their own. It must start no more while we list them.
+        site.send_signal(signal.SIGSTOP)
+        for pid in [*attempt(["pgrep", "-P", str(site.pid)]).text.split(), site.pid]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGKILL)
-    assert task in said, said[-6000:]
+    assert watcher.returncode == 0
 
 
 def version():
@@ -35,17 +46,15 @@ def version():
 
 
 def environments():
-    return [on(host, "ls /opt/meshfleet/ray/environments").split() for host in HOSTS]
+    return [on(host, f"ls {ENVIRONMENTS}").split() for host in HOSTS]
 
 
 def test_a_first_run_killed_again_and_again_is_completed():
-    for task, seconds in [
-        ("Install Tailscale", 2),
-        ("Install Ray", 3),
-        ("Start the head", 1),
-        ("Start the workers", 1),
-    ]:
-        kill_at(task, seconds, ray_version=OLDER_RAY)
+    # Each file is among the first that its step writes: Tailscale's install, Ray's, and a node's start.
+    kill_when("head", "test -e /etc/apt/sources.list.d/tailscale.list", ray_version=OLDER_RAY)
+    kill_when("head", f"test -e {ENVIRONMENTS}/*/pyvenv.cfg", ray_version=OLDER_RAY)
+    kill_when("head", f"test -e {TOKEN}", ray_version=OLDER_RAY)
+    kill_when("server", f"test -e {TOKEN}", ray_version=OLDER_RAY)
     fleet.play("site", ray_version=OLDER_RAY).succeeded()
     assert version() == OLDER_RAY
     assert not fleet.play("site", ray_version=OLDER_RAY).succeeded().changed
@@ -76,12 +85,14 @@ def test_an_upgrade_that_does_not_come_up_is_rolled_back():
 
 
 def test_an_upgrade_killed_halfway_is_completed():
-    kill_at("Get the head's token", 0)
-    kill_at("Wait for every node to be alive", 0)
+    # While the head switches, and then when a worker has started but the change is not yet confirmed.
+    kill_when("head", f"test -e {PREVIOUS}")
+    kill_when("server", f"test -e {PREVIOUS} && systemctl --quiet is-active meshfleet-ray")
+    assert all(holds(host, f"test -e {PREVIOUS}") for host in ("head", "server"))
     fleet.play("site").succeeded()
     assert version() != OLDER_RAY
     assert [len(found) for found in environments()] == [1, 1, 1]
-    try_on("head", "sudo ls /var/lib/meshfleet/ray/previous.json").failed("No such file")
+    try_on("head", f"sudo ls {PREVIOUS}").failed("No such file")
     assert not fleet.play("site").succeeded().changed
 
 
