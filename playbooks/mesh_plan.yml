@@ -2,18 +2,9 @@
 # Print the RoCE fabric's plan and write it to files. It needs no root, and changes nothing on hosts.
 
 - name: Check the inventory's groups
-  ansible.builtin.import_playbook: parts/groups.yml
-  vars:
-    __meshfleet_groups: [roce_ring]
+  ansible.builtin.import_playbook: parts/begin.yml
+  vars: {__roles: [roce_mesh]}
 
-- name: Plan the RoCE fabric
-  hosts: roce_ring
-  gather_facts: false
-  any_errors_fatal: true
-  vars:
-    ansible_ssh_pipelining: true
-  tasks:
-    - name: Plan
-      ansible.builtin.import_role:
-        name: meshfleet.compute.roce_mesh
-        tasks_from: plan
+- name: Plan the fabric
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: roce_mesh, __entry: plan}

@@ -1,121 +1,56 @@
 ---
-# Converge the fleet. A play whose groups the inventory lacks is skipped; '!all' spares the warning.
+# Converge the fleet. Every role checks its variables before any host changes.
 
 - name: Check the inventory's groups
-  ansible.builtin.import_playbook: parts/groups.yml
+  ansible.builtin.import_playbook: parts/begin.yml
 
-- name: Check the Tailscale inventory
-  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
-  any_errors_fatal: true
+- name: Check Tailscale's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: tailscale, __entry: validate}
   tags: [tailscale]
-  tasks:
-    - name: Validate
-      ansible.builtin.import_role:
-        name: meshfleet.compute.tailscale
-        tasks_from: validate
 
-- name: Check the RoCE inventory
-  hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
-  any_errors_fatal: true
+- name: Check the fabric's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: roce_mesh, __entry: validate}
   tags: [roce]
-  tasks:
-    - name: Validate
-      ansible.builtin.import_role:
-        name: meshfleet.compute.roce_mesh
-        tasks_from: validate
 
-- name: Check the Ray inventory
-  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
-  any_errors_fatal: true
+- name: Check Ray's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: ray, __entry: validate}
   tags: [ray]
-  tasks:
-    - name: Validate
-      ansible.builtin.import_role:
-        name: meshfleet.compute.ray
-        tasks_from: validate
 
-- name: Check the model's inventory
-  hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
-  any_errors_fatal: true
+- name: Check the model's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: llm, __entry: validate}
   tags: [llm]
-  tasks:
-    - name: Validate
-      ansible.builtin.import_role:
-        name: meshfleet.compute.llm
-        tasks_from: validate
 
 - name: Find the hosts that are awake
   ansible.builtin.import_playbook: parts/awake.yml
 
-- name: Tailscale
-  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'llm'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+- name: Join the tailnet
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: tailscale, __entry: apply}
   tags: [tailscale]
-  vars:
-    ansible_ssh_pipelining: true
-  tasks:
-    - name: Join
-      ansible.builtin.import_role:
-        name: meshfleet.compute.tailscale
-        tasks_from: present
-      when: "'tailnet' in group_names"
 
-- name: RoCE fabric, before Ray takes over its environment
-  hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+- name: Converge the fabric, before Ray takes over its environment
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: roce_mesh, __entry: apply}
   tags: [roce]
-  vars:
-    ansible_ssh_pipelining: true
-  tasks:
-    - name: Converge
-      ansible.builtin.import_role:
-        name: meshfleet.compute.roce_mesh
-        rolespec_validate: false
 
-- name: Ray
-  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+- name: Converge Ray
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: ray, __entry: apply}
   tags: [ray]
-  vars:
-    ansible_ssh_pipelining: true
-  tasks:
-    - name: Converge
-      ansible.builtin.import_role:
-        name: meshfleet.compute.ray
-        tasks_from: apply
 
-- name: Model, in the memory that Ray leaves
-  hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+- name: Converge the model, in the memory that Ray leaves
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: llm, __entry: apply}
   tags: [llm]
-  vars:
-    ansible_ssh_pipelining: true
-  tasks:
-    - name: Converge
-      ansible.builtin.import_role:
-        name: meshfleet.compute.llm
-        rolespec_validate: false
 
-- name: Finish
-  hosts: "{{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'llm'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
-  vars:
-    ansible_ssh_pipelining: true
-  tasks:
-    - name: Remove Tailscale where it is marked absent, after all that ran over it
-      ansible.builtin.include_role:
-        name: meshfleet.compute.tailscale
-        tasks_from: absent
-        apply:
-          tags: [tailscale]
-      when: __tailscale.state | default('present') == 'absent'
-      tags: [tailscale]
+- name: Remove Tailscale where it is marked absent, after all that ran over it
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: tailscale, __entry: leave}
+  tags: [tailscale]
 
-    - name: Name the hosts that were not converged
-      meshfleet.compute.run_summary:
-      run_once: true
-      tags: [always]
+- name: Name the hosts that were not converged
+  ansible.builtin.import_playbook: parts/summary.yml

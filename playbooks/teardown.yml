@@ -2,47 +2,47 @@
 # Remove what meshfleet installed. Users' data stays, and so does a Tailscale that is in use.
 
 - name: Check the inventory's groups
-  ansible.builtin.import_playbook: parts/groups.yml
+  ansible.builtin.import_playbook: parts/begin.yml
+
+- name: Check the model's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: llm, __entry: validate, llm_state: absent}
+  tags: [llm]
+
+- name: Check Ray's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: ray, __entry: validate, ray_state: absent}
+  tags: [ray]
+
+- name: Check the fabric's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: roce_mesh, __entry: validate, roce_mesh_state: absent}
+  tags: [roce]
+
+- name: Check Tailscale's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: tailscale, __entry: validate, tailscale_state: absent}
+  tags: [tailscale]
 
 - name: Find the hosts that are awake
   ansible.builtin.import_playbook: parts/awake.yml
 
 - name: Remove the model
-  hosts: "{{ ['llm'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: llm, __entry: apply}
   tags: [llm]
-  vars:
-    ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.llm
-      llm_state: absent
 
 - name: Remove Ray
-  hosts: "{{ ['ray_head', 'ray_workers'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: ray, __entry: apply}
   tags: [ray]
-  vars:
-    ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.ray
-      ray_state: absent
 
-- name: Remove the RoCE mesh
-  hosts: "{{ ['roce_ring'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+- name: Remove the fabric
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: roce_mesh, __entry: apply}
   tags: [roce]
-  vars:
-    ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.roce_mesh
-      roce_mesh_state: absent
 
 - name: Remove Tailscale
-  hosts: "{{ ['tailnet'] | select('in', groups) | list or '!all' }}"
-  gather_facts: false
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: tailscale, __entry: leave}
   tags: [tailscale]
-  vars:
-    ansible_ssh_pipelining: true
-  roles:
-    - role: meshfleet.compute.tailscale
-      tailscale_state: absent

@@ -1,20 +1,22 @@
 ---
-# Ansible ends the whole run when a play loses all its hosts, and the model's steps stop at the first loss.
-# So sleeping hosts are found here, among the rest of the fleet.
+# A role whose hosts are all asleep would end the run. Found here, they are only left out of it.
 - name: Find the hosts that are awake
-  hosts: >-
-    {{ ['tailnet', 'roce_ring', 'ray_head', 'ray_workers', 'llm'] | select('in', groups) | list
-       if 'roce_ring' in groups or 'llm' in groups else '!all' }}
+  hosts: "{{ groups | meshfleet.compute._hosts }}"
   gather_facts: false
+  tags: [always]
   vars:
     ansible_ssh_pipelining: true
   tasks:
-    - name: Reach the fabric's hosts
-      ansible.builtin.ping:
-      when: "'roce_ring' in group_names"
-      tags: [roce]
+    - name: Choose the hosts to try
+      meshfleet.compute._fleet:
+        step: plan_ping
+      run_once: true
+      register: __meshfleet_ping
 
-    - name: Reach the model's hosts
+    - name: Try none, if every role has the same hosts
+      ansible.builtin.meta: end_play
+      when: __meshfleet_ping.hosts | length == 0
+
+    - name: Reach the hosts
       ansible.builtin.ping:
-      when: "'llm' in group_names"
-      tags: [llm]
+      when: inventory_hostname in __meshfleet_ping.hosts

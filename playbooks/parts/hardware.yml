@@ -1,12 +1,17 @@
 ---
-- name: Count the hardware
-  meshfleet.compute.compute_facts:
-  register: __meshfleet_counted
-  ignore_unreachable: true
+- name: Hardware
+  hosts: "{{ groups | meshfleet.compute._hosts(__roles) if __roles is defined else 'all' }}"
+  gather_facts: false
+  vars:
+    ansible_ssh_pipelining: true
+  tasks:
+    - name: Count the hardware
+      meshfleet.compute.compute_facts:
+      register: __meshfleet_counted
+      ignore_unreachable: true
 
-- name: Report on the hardware
-  meshfleet.compute.subject_report:
-    subject: compute
-    found: __meshfleet_counted
-  run_once: true
-  register: compute_report
+    - name: Report on the hardware
+      meshfleet.compute._fleet:
+        step: report_hardware
+        registered: __meshfleet_counted
+      run_once: true

@@ -24,28 +24,26 @@ options:
     default: present
 """
 
-    HOME = r"""
+    STAGE = r"""
+notes:
+  - It is not part of the collection's interface, and may change in any release.
+  - The action plugin of the same name supplies the options, from the role's plan.
 options:
-  home:
-    description: The folder of an embedded node, which runs without root. Leave it out for a system service.
-    type: path
-"""
-
-    SETTINGS = r"""
-options:
-  settings:
-    description: The role's result of M(meshfleet.compute.role_settings).
-    type: dict
-    required: true
-"""
-
-    SETTINGS_OF_EACH_HOST = r"""
-options:
-  settings:
-    description: The name of the variable in which each host holds its result of
-      M(meshfleet.compute.role_settings).
+  stage:
+    description: What to do.
     type: str
     required: true
+  request:
+    description: The stage's input, as JSON.
+    type: str
+    required: true
+  secrets:
+    description: The secrets that the stage needs, by name.
+    type: dict
+    default: {}
+  home:
+    description: The ledger's folder, on a host that is changed without root.
+    type: path
 """
 
     PORTS = r"""

@@ -75,8 +75,8 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 
 from ..module_utils._host.problem import Problem
 from ..plugin_utils._fields import Fields
-from ..plugin_utils._tailnet.devices import Device, group_for
-from ..plugin_utils._tailnet.sources import Source
+from ..plugin_utils._tailscale.devices import Device, group_for
+from ..plugin_utils._tailscale.sources import Source
 
 KEY_VARIABLES = {"local": "", "api": "TS_API_KEY", "headscale": "HEADSCALE_API_KEY"}
 

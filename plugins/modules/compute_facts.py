@@ -44,7 +44,9 @@ from ..module_utils._host.entry import observe
 def main() -> None:
     observe(
         {"timeout": {"type": "float", "default": 10}},
-        lambda host, params: {"ansible_facts": {"compute": facts.gather(host, timeout=params["timeout"])}},
+        lambda host, params: {
+            "ansible_facts": {"compute": facts.gather(host, timeout=params["timeout"]).as_facts()}
+        },
     )
 
 

@@ -48,10 +48,9 @@ EXAMPLES = r"""
 """
 
 from ..module_utils._firewall import table
-from ..module_utils._host.changes import Changes
 from ..module_utils._host.entry import STATE_OPTION, Spec, Values, converge
-from ..module_utils._host.host import Host
 from ..module_utils._host.problem import Problem
+from ..module_utils._host.stages import Context
 
 STRINGS = {"type": "list", "elements": "str"}
 SPEC: Spec = {
@@ -67,12 +66,14 @@ SPEC: Spec = {
 }
 
 
-def apply(host: Host, changes: Changes, params: Values) -> Values:
+def apply(context: Context, params: Values) -> Values:
+    host, changes = context.host, context.changes
     if params["state"] == "absent":
-        return {"warnings": table.remove_chain(host, changes, name=params["name"])}
-    if not params["ports"]:
+        context.warnings.extend(table.remove_chain(host, changes, name=params["name"]))
+    elif params["ports"]:
+        table.ensure_chain(host, changes, name=params["name"], ports=params["ports"], allow=params["allow"])
+    else:
         raise Problem("No ports were given.", "List them in `ports`.")
-    table.ensure_chain(host, changes, name=params["name"], ports=params["ports"], allow=params["allow"])
     return {}
 
 

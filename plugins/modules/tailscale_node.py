@@ -75,10 +75,10 @@ kept:
   type: str
 """
 
-from ..module_utils._host.changes import Changes
 from ..module_utils._host.entry import STATE_OPTION, Spec, Values, converge
-from ..module_utils._host.host import Host
-from ..module_utils._tailscale import daemon, desired, facts, node, package
+from ..module_utils._host.stages import Context
+from ..module_utils._tailscale import desired, stages
+from ..module_utils._tailscale.contract import Leave
 
 SPEC: Spec = {
     **STATE_OPTION,
@@ -95,19 +95,13 @@ SPEC: Spec = {
 }
 
 
-def apply(host: Host, changes: Changes, params: Values) -> Values:
+def apply(context: Context, params: Values) -> Values:
     if params["state"] == "absent":
-        kept = node.leave(host, changes, carries_ansible=params["carries_ansible"])
-        return {
-            "kept": kept,
-            "warnings": [f"Kept Tailscale on {params['reached_as']}: {kept}."] if kept else [],
-        }
-    wanted, found = desired.parse(params), daemon.read(host)
-    if params["repository"] and package.is_needed(host, found):
-        package.install(host, changes, base_url=params["repository"], has_key=bool(wanted.key))
-        found = daemon.read(host)
-    node.Joining(host, changes, wanted, params["timeout"], params["reached_as"]).run(found)
-    return {"ansible_facts": {"tailscale": facts.gather(host, daemon.read(host) if changes.diffs else found)}}
+        return {"kept": stages.log_out(context, Leave(params["reached_as"], params["carries_ansible"]))}
+    stages.converge(
+        context, desired.parse(params), params["repository"], params["timeout"], params["reached_as"]
+    )
+    return {}
 
 
 def main() -> None:

@@ -25,9 +25,8 @@ EXAMPLES = r"""
   become: true
 """
 
-from ..module_utils._host.changes import Changes
 from ..module_utils._host.entry import STATE_OPTION, Spec, Values, converge
-from ..module_utils._host.host import Host
+from ..module_utils._host.stages import Context
 from ..module_utils._tailscale import package
 
 SPEC: Spec = {
@@ -37,10 +36,13 @@ SPEC: Spec = {
 }
 
 
-def apply(host: Host, changes: Changes, params: Values) -> Values:
+def apply(context: Context, params: Values) -> Values:
     if params["state"] == "absent":
-        return {"warnings": package.remove(host, changes)}
-    package.install(host, changes, base_url=params["repository"], has_key=params["has_key"])
+        context.warnings.extend(package.remove(context.host, context.changes))
+    else:
+        package.install(
+            context.host, context.changes, base_url=params["repository"], has_key=params["has_key"]
+        )
     return {}
 
 

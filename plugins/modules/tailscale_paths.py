@@ -28,6 +28,8 @@ paths:
   type: dict
 """
 
+from dataclasses import asdict
+
 from ..module_utils._host.entry import observe
 from ..module_utils._tailscale import paths
 
@@ -35,7 +37,9 @@ from ..module_utils._tailscale import paths
 def main() -> None:
     observe(
         {"peers": {"type": "dict", "required": True}},
-        lambda host, params: {"paths": paths.trace(host, params["peers"])},
+        lambda host, params: {
+            "paths": {name: asdict(path) for name, path in paths.trace(host, params["peers"]).items()}
+        },
     )
 
 

@@ -14,6 +14,10 @@ class HostProblem:
     cause: str
     remedy: str
 
+    @classmethod
+    def of(cls, host: str, problem: Problem) -> HostProblem:
+        return cls(host, problem.cause, problem.remedy)
+
     def __str__(self) -> str:
         return f"{self.host}: {self.cause}\n  Remedy: {self.remedy}"
 
@@ -25,7 +29,7 @@ class Refusal(Exception):
 
 
 def refusal(subject: str, problems: list[Problem]) -> Refusal:
-    return Refusal([HostProblem(subject, **problem.as_dict()) for problem in problems])
+    return Refusal([HostProblem.of(subject, problem) for problem in problems])
 
 
 def refuse_any(problems: Iterable[HostProblem]) -> None:

@@ -17,6 +17,10 @@ def parse_size(size: object) -> int | None:
     return int(float(number) * base ** (" kmgt".index(prefix.lower()) if prefix else 0))
 
 
+def gibibytes(size: float | None) -> str:
+    return "unknown" if size is None else f"{size / 2**30:.1f} GiB"
+
+
 def show_size(size: float) -> str:
     for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
         if abs(size) >= scale:

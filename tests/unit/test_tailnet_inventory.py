@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._tailnet import devices
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._tailnet.sources import Source
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._tailscale import devices
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._tailscale.sources import Source
 from tests.servers import recording_proxy
 from tests.unit.controller import ansible
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from .._host.host import Host, read_text
-from .accelerator import Accelerator, pci_gpus
+from .contract import Accelerator
+from .pci import pci_gpus
 
 VENDOR = "0x1002"
 APU_TARGETS = {

@@ -6,7 +6,8 @@ import re
 
 from .._host.host import NOT_FOUND, TIMED_OUT, Host
 from .._host.problem import Problem
-from .accelerator import Accelerator, pci_gpus
+from .contract import Accelerator
+from .pci import pci_gpus
 
 VENDOR = "0x10de"
 QUERY = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader,nounits"]

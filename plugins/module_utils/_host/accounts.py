@@ -24,6 +24,11 @@ def ids(name: str) -> tuple[int, int] | None:
     return entry.pw_uid, entry.pw_gid
 
 
+def group_id(name: str) -> int:
+    """Of the user's own group. In check mode the user may not exist yet, and then it is root's."""
+    return (ids(name) or (0, 0))[1]
+
+
 def login_user() -> str:
     elevated_from = os.environ.get("SUDO_USER") or os.environ.get("DOAS_USER")
     return elevated_from if elevated_from and os.geteuid() == 0 else pwd.getpwuid(os.geteuid()).pw_name

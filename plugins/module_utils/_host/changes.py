@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -24,12 +25,16 @@ def _content_of(path: Path) -> bytes | None:
 
 class Changes:
     def __init__(self, *, check_mode: bool, state: Path = SYSTEM_STATE, owns_state: bool = False) -> None:
-        """With `owns_state`, all in the ledger's own folder is ours, by another ledger's word."""
+        """`state` is the ledger's folder. With `owns_state`, we may change all that is in that folder."""
         self.check_mode = check_mode
-        self.ledger = Ledger(state, read_only=check_mode)
+        self.state = state
         self.diffs: list[dict[str, str]] = []
-        self._state = state
         self._given = [str(state)] if owns_state else []
+
+    @functools.cached_property
+    def ledger(self) -> Ledger:
+        """Read at first use, which is after the host's lock is taken."""
+        return Ledger(self.state, read_only=self.check_mode)
 
     def note(self, subject: object, before: object, after: object) -> bool:
         """Report one change, and return whether to make it."""
@@ -54,7 +59,7 @@ class Changes:
                 )
             self.ledger.record("path", str(path))
             for parent in path.parents:
-                if not parent.exists() and not self._state.is_relative_to(parent):
+                if not parent.exists() and not self.state.is_relative_to(parent):
                     self.ledger.record("parent", str(parent))
         if not self.check_mode:
             path.parent.mkdir(parents=True, exist_ok=True)

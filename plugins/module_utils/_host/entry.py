@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,74 +11,83 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import lock
+from . import lock, messages
 from .changes import Changes
 from .host import Host
 from .ledger import SYSTEM_STATE
 from .problem import Problem
+from .stages import Context, Effect, Handlers
 
 Spec = dict[str, dict[str, Any]]
 Values = dict[str, Any]
-Apply = Callable[[Host, Changes, Values], Values]
 
 STATE_OPTION: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
 PORTS_OPTION: Spec = {"ports": {"type": "dict", "default": {}}}
-HOME_OPTION: Spec = {"home": {"type": "path"}}
+STAGE_OPTIONS: Spec = {
+    "stage": {"type": "str", "required": True},
+    # As one text, so that no_log hides the whole and does not blot its words out of the reply.
+    "request": {"type": "str", "required": True, "no_log": True},
+    "secrets": {"type": "dict", "default": {}, "no_log": True},
+    "home": {"type": "path"},
+}
+
+
+def serve(handlers: Handlers[Context]) -> None:
+    """Run a subject's internal module, which does one stage."""
+    module = AnsibleModule(argument_spec=STAGE_OPTIONS, supports_check_mode=True)
+    stage, handler = handlers.by_name[module.params["stage"]]
+
+    def work(context: Context) -> Values:
+        reply = handler(context, messages.loads(module.params["request"])["request"])
+        # Not as text, in which Ansible would miss a secret that JSON has escaped.
+        return {"reply": json.loads(messages.dumps(reply))}
+
+    _run(module, stage.effect, work)
 
 
 def observe(spec: Spec, look: Callable[[Host, Values], Values]) -> None:
-    """Run a module that changes nothing."""
+    """Run a public module that changes nothing."""
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
-    _reply(module, lambda: look(Host(), dict(module.params)), [])
+    _run(module, Effect.NONE, lambda context: look(context.host, dict(module.params)))
 
 
-def converge(spec: Spec, apply: Apply, **rules: Any) -> None:
-    """Run a module that changes the host, under the host's lock. Check mode neither waits nor holds it.
-
-    With a `home` option, its ledger is kept there. A long wait belongs in a module that only observes.
-    """
-    module = AnsibleModule(argument_spec=spec, supports_check_mode=True, **rules)
-    # Under a stricter mask than the default, the service user could not read what root installs.
-    os.umask(0o022)
-    _change(module, apply, contextlib.nullcontext() if module.check_mode else lock.held())
+def converge(spec: Spec, apply: Callable[[Context, Values], Values]) -> None:
+    """Run a public module that changes the host."""
+    module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
+    _run(module, Effect.HOST, lambda context: apply(context, dict(module.params)))
 
 
-def converge_run_folders(spec: Spec, apply: Apply) -> None:
-    """Run a module that changes only a user's own files, which have their own locks and no ledger."""
-    _change(AnsibleModule(argument_spec=spec, supports_check_mode=True), apply, contextlib.nullcontext())
-
-
-def _change(module: AnsibleModule, apply: Apply, guard: contextlib.AbstractContextManager[None]) -> None:
-    diffs: list[dict[str, str]] = []
-
-    def work() -> Values:
-        with guard:
-            # This reads the ledger, so it comes after the lock.
-            state = Path(module.params.get("home") or SYSTEM_STATE)
-            changes = Changes(check_mode=module.check_mode, state=state)
-            changes.diffs = diffs
-            return apply(Host(), changes, dict(module.params))
-
-    _reply(module, work, diffs)
-
-
-def _reply(module: AnsibleModule, work: Callable[[], Values], diffs: list[dict[str, str]]) -> None:
+def _run(module: AnsibleModule, effect: Effect, work: Callable[[Context], Values]) -> None:
+    check_mode = module.check_mode or effect is Effect.NONE
+    home = Path(module.params["home"]).absolute() if module.params.get("home") else None
+    changes = Changes(check_mode=check_mode, state=home or SYSTEM_STATE)
+    context = Context(Host(), changes, home, module.params.get("secrets", {}))
+    if effect is Effect.HOST:
+        # Under a stricter mask than the default, the service user could not read what root installs.
+        os.umask(0o022)
     try:
-        result = work()
-    except Problem as problem:
-        module.fail_json(msg=str(problem), changed=bool(diffs))
-    except PermissionError as error:
-        problem_text = str(Problem(f"{error}.", "Run this as a user who may, or with become."))
-        module.fail_json(msg=problem_text, changed=bool(diffs))
-    except OSError as error:
-        problem_text = str(Problem(f"{error}.", "Mend that on the host, and run this again."))
-        module.fail_json(msg=problem_text, changed=bool(diffs))
+        with lock.held() if effect is Effect.HOST and not check_mode else contextlib.nullcontext():
+            result = work(context)
     except Exception as error:
-        # Left to Ansible, the reply would have no message.
-        problem_text = str(Problem(f"Unexpected {type(error).__name__}: {error}.", "Please report this."))
-        module.fail_json(msg=problem_text, changed=bool(diffs))
-    for warning in result.pop("warnings", []):
+        result = {"failed": True, "msg": str(_as_problem(error))}
+    for warning in context.warnings:
         module.warn(warning)
-    if diffs and module._diff:
-        result["diff"] = diffs
-    module.exit_json(changed=bool(diffs), **result)
+    if context.facts:
+        result["ansible_facts"] = context.facts
+    changed = effect is not Effect.NONE and bool(changes.diffs)
+    if result.pop("failed", False):
+        module.fail_json(msg=result["msg"], changed=changed)
+    if changed and module._diff:
+        result["diff"] = changes.diffs
+    module.exit_json(changed=changed, **result)
+
+
+def _as_problem(error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, PermissionError):
+        return Problem(f"{error}.", "Run this as a user who may, or with become.")
+    if isinstance(error, OSError):
+        return Problem(f"{error}.", "Mend that on the host, and run this again.")
+    # Left to Ansible, the reply would have no message.
+    return Problem(f"Unexpected {type(error).__name__}: {error}.", "Please report this.")

@@ -18,11 +18,13 @@ def folder() -> Path:
 
 
 @contextlib.contextmanager
-def held() -> Iterator[None]:
+def held(locked: Path | None = None) -> Iterator[None]:
+    """Hold the host's lock, or that of the folder `locked`."""
+    locked = locked or folder()
     with contextlib.ExitStack() as stack:
         # Some accounts have no home.
-        if os.access(folder(), os.R_OK):
-            descriptor = os.open(folder(), os.O_RDONLY)
+        if os.access(locked, os.R_OK):
+            descriptor = os.open(locked, os.O_RDONLY)
             stack.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             # Closing is not enough: a forked child, such as the fabric's probe, would keep the lock.

@@ -8,13 +8,39 @@ import json
 import socket
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .host import Host
+from .messages import Message
 
 LISTENING, ESTABLISHED = "0A", "01"
+LOOPBACK = "127.0.0.1"
+# The tailnet's interface, which has an address only while the host is connected.
+TAILNET = "tailscale0"
+
+
+@dataclass(frozen=True)
+class Address(Message):
+    address: str
+    interface: str
+    # Whether a default route leaves through the interface.
+    is_default: bool = False
+
+
+@dataclass(frozen=True)
+class Probe(Message):
+    """A try at another host's port."""
+
+    name: str
+    address: str
+    port: int
+    # `closed` proves the path as well as `open` does: the far host answered.
+    outcome: str = "unreachable"
+    # The address that we reach it from.
+    source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,15 +55,11 @@ def ip_json(host: Host, *arguments: str) -> list[dict[str, Any]]:
     return list(json.loads(host.run(["ip", "-json", *arguments]).stdout or "[]"))
 
 
-def addresses(host: Host) -> list[dict[str, Any]]:
-    """Global IPv4 addresses, each with its interface and whether a default route leaves through that."""
+def addresses(host: Host) -> list[Address]:
+    """The global IPv4 addresses."""
     default_interfaces = {route.get("dev") for route in ip_json(host, "-4", "route", "show", "default")}
     return [
-        {
-            "address": entry["local"],
-            "interface": link["ifname"],
-            "default": link["ifname"] in default_interfaces,
-        }
+        Address(entry["local"], link["ifname"], link["ifname"] in default_interfaces)
         for link in ip_json(host, "-4", "address", "show")
         for entry in link.get("addr_info", [])
         if entry.get("scope") == "global"
@@ -65,23 +87,37 @@ def _decode(text: str) -> str:
     return str(getattr(address, "ipv4_mapped", None) or address)
 
 
-def probe_all(targets: list[dict[str, Any]], *, seconds: float) -> list[dict[str, Any]]:
+def port_ranges(ports: Iterable[int]) -> list[str]:
+    runs: list[list[int]] = []
+    for port in sorted(ports):
+        if runs and runs[-1][1] == port - 1:
+            runs[-1][1] = port
+        else:
+            runs.append([port, port])
+    return [str(low) if low == high else f"{low}-{high}" for low, high in runs]
+
+
+def port_numbers(ranges: Iterable[str]) -> set[int]:
+    ends = (list(map(int, text.split("-"))) for text in ranges)
+    return {port for both in ends for port in range(both[0], both[-1] + 1)}
+
+
+def probe_all(targets: list[Probe], *, seconds: float) -> list[Probe]:
     with ThreadPoolExecutor(max_workers=64) as pool:
-        outcomes = pool.map(lambda target: probe(target["address"], target["port"], seconds), targets)
-        return [{**target, **outcome} for target, outcome in zip(targets, outcomes)]
+        return list(pool.map(lambda target: _probe(target, seconds), targets))
 
 
-def probe(address: str, port: int, seconds: float) -> dict[str, Any]:
-    """Try a port. `closed` proves the path as well as `open` does: the far host answered."""
+def _probe(target: Probe, seconds: float) -> Probe:
     deadline = time.monotonic() + seconds
     while True:
         with socket.socket() as connection:
             connection.settimeout(min(seconds, 3))
-            code = connection.connect_ex((address, port))
+            code = connection.connect_ex((target.address, target.port))
         if code in (0, errno.ECONNREFUSED):
-            return {"outcome": "closed" if code else "open", "source": _source_for(address, port)}
+            source = _source_for(target.address, target.port)
+            return replace(target, outcome="closed" if code else "open", source=source)
         if time.monotonic() >= deadline:
-            return {"outcome": "unreachable", "source": None}
+            return target
         # A new tailnet peer takes a moment to become known.
         time.sleep(0.5)
 

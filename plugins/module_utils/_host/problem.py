@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 
-class Problem(Exception):
-    """Something that the user can put right. Ansible adds the host's name."""
+from .messages import Message
 
-    def __init__(self, cause: str, remedy: str) -> None:
-        super().__init__(f"{cause}\nRemedy: {remedy}")
-        self.cause = cause
-        self.remedy = remedy
+
+@dataclass(unsafe_hash=True)
+class Problem(Message, Exception):
+    """Something that the user can put right. Ansible adds the host's name. A reply may list some."""
+
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.cause}\nRemedy: {self.remedy}"
+
+    def __reduce__(self) -> tuple[type[Problem], tuple[str, str]]:
+        # An exception is otherwise pickled by its positional arguments alone.
+        return type(self), (self.cause, self.remedy)
 
     def as_dict(self) -> dict[str, str]:
         return {"cause": self.cause, "remedy": self.remedy}

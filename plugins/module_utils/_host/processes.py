@@ -32,8 +32,7 @@ def descendants(ancestor: int) -> list[int]:
     children: dict[str, list[int]] = {}
     for pid in _pids():
         # A process whose first thread has ended looks like a zombie, so none is left out.
-        parent = read_text(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()[1:2]
-        children.setdefault("".join(parent), []).append(pid)
+        children.setdefault("".join(_any_stat(pid)[1:2]), []).append(pid)
     found = [ancestor]
     for pid in found:
         found += children.pop(str(pid), [])
@@ -75,6 +74,11 @@ def _pids() -> list[int]:
 
 
 def _stat(pid: int) -> list[str]:
-    """The fields of /proc/PID/stat after the name; none for a process that has ended."""
-    fields = read_text(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()
+    """No fields for a process that has ended."""
+    fields = _any_stat(pid)
     return fields if fields[:1] != ["Z"] else []
+
+
+def _any_stat(pid: int) -> list[str]:
+    """The fields of /proc/PID/stat after the name."""
+    return read_text(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .changes import Changes
+from . import accounts
+from .changes import MANAGED, Changes
 from .host import Host
 
 UNIT_FOLDER = "/etc/systemd/system"
@@ -32,6 +34,13 @@ class Unit:
     def file(self) -> Path:
         return self.host.path(UNIT_FOLDER) / self.name
 
+    @property
+    def log_hint(self) -> str:
+        return f"journalctl -u {self.name}"
+
+    def is_active(self) -> bool:
+        return self.state().active
+
     def state(self) -> UnitState:
         shown = self.host.run(
             [
@@ -53,7 +62,7 @@ class Unit:
         self.host.must(
             ["systemctl", verb, self.name],
             doing=f"{verb} {self.name}",
-            remedy=f"Read its log on the host: journalctl -u {self.name}",
+            remedy=f"Read its log on the host: {self.log_hint}",
         )
 
     def ensure_running(self, changes: Changes) -> None:
@@ -66,7 +75,7 @@ class Unit:
             self.control("start")
 
     def ensure_stopped(self, changes: Changes) -> None:
-        if self.state().active and changes.note(self.name, "started", "stopped"):
+        if self.is_active() and changes.note(self.name, "started", "stopped"):
             self.control("stop")
 
     def disable(self, changes: Changes) -> None:
@@ -80,6 +89,34 @@ class Unit:
             if changes.remove(self.file) and not changes.check_mode:
                 reload_units(self.host)
                 self.host.run(["systemctl", "reset-failed", self.name])
+
+
+def service_text(
+    host: Host,
+    description: str,
+    command: str,
+    *,
+    user: str | None = None,
+    requires: Sequence[str] = (),
+    after: Sequence[str] = (),
+    restart_seconds: int = 3,
+    options: str = "",
+    comment: str = "",
+) -> str:
+    """A unit that starts at boot and always restarts. A `user` gets the GPUs. `options` end [Service]."""
+    lines = [f"# {MANAGED}"]
+    if comment:
+        lines.append(f"# {comment}")
+    lines += ["[Unit]", f"Description={description}"]
+    if requires:
+        lines.append(f"Requires={' '.join(requires)}")
+    lines += [f"After={' '.join([*requires, 'network.target', *after])}", "StartLimitIntervalSec=0"]
+    lines += ["", "[Service]"]
+    if user:
+        # No NoNewPrivileges=: CUDA makes its device nodes through a setuid helper.
+        lines += [f"User={user}", f"SupplementaryGroups={' '.join(accounts.gpu_groups(host))}"]
+    lines += [f"ExecStart={command}", "Restart=always", f"RestartSec={restart_seconds}"]
+    return "\n".join([*lines, *options.splitlines(), "", "[Install]", "WantedBy=multi-user.target", ""])
 
 
 def reload_units(host: Host) -> None:

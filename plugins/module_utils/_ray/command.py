@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from .._host.host import SYSTEM_PATH
+from .._host.network import LOOPBACK
 from .layout import Layout
+from .node import Node
 from .proxies import FLEET_ADDRESSES
 
-LOOPBACK = "127.0.0.1"
-TAILNET = "100.64.0.0/10"
+TAILNET_RANGE = "100.64.0.0/10"
 # A variable holds 128 KiB at most, and clients search no_proxy for every request.
 MOST_MEMBERS = 256
 # Ray picks each of these at random unless told.
@@ -34,14 +36,14 @@ PORT_VARIABLES = {
 }
 
 
-def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[str, Any]:
+def describe(node: Node, layout: Layout, environment: Path) -> dict[str, Any]:
     """What the runner reads."""
-    client = {"RAY_ADDRESS": f"{node['head_address']}:{node['head_port']}"}
-    if node["dashboard_url"]:
-        client["RAY_API_SERVER_ADDRESS"] = node["dashboard_url"]
+    client = {"RAY_ADDRESS": f"{node.head_address}:{node.head_port}"}
+    if node.dashboard_url:
+        client["RAY_API_SERVER_ADDRESS"] = node.dashboard_url
     programs = layout.plain_path(environment) / "bin"
     return {
-        "node": node,
+        "node": asdict(node),
         "argv": [str(programs / "python"), str(programs / "ray"), "start", "--block", *_flags(node, layout)],
         # An embedded node's command line is the same for every environment.
         "software": str(environment),
@@ -55,46 +57,42 @@ def describe(node: dict[str, Any], layout: Layout, environment: Path) -> dict[st
             # Open logs cannot be pruned, and by default Ray lets each grow to 3 GiB with its backups.
             "RAY_ROTATION_MAX_BYTES": str(64 << 20),
             "RAY_ROTATION_BACKUP_COUNT": "1",
-            **{
-                name: str(node["ports"][port])
-                for port, name in PORT_VARIABLES.items()
-                if port in node["ports"]
-            },
+            **{name: str(node.ports[port]) for port, name in PORT_VARIABLES.items() if port in node.ports},
             # A model loaded into unified memory fills the host, and at Ray's 95% its loader is killed.
-            **({"RAY_memory_usage_threshold": "0.99"} if node["gpus"]["unified"] else {}),
+            **({"RAY_memory_usage_threshold": "0.99"} if node.gpus.unified else {}),
         },
     }
 
 
-def fleet_addresses(node: dict[str, Any], members: list[str]) -> str:
+def fleet_addresses(node: Node, members: list[str]) -> str:
     """What must bypass a proxy. Python's own HTTP client knows no networks, so addresses are named too."""
-    addresses = ["localhost", LOOPBACK, node["head_address"], node["address"], *members[:MOST_MEMBERS]]
-    if node["on_tailnet"]:
-        addresses.append(TAILNET)
+    addresses = ["localhost", LOOPBACK, node.head_address, node.address, *members[:MOST_MEMBERS]]
+    if node.on_tailnet:
+        addresses.append(TAILNET_RANGE)
     return ",".join(dict.fromkeys(addresses))
 
 
-def _flags(node: dict[str, Any], layout: Layout) -> list[str]:
+def _flags(node: Node, layout: Layout) -> list[str]:
     flags = {
-        "node-ip-address": node["address"],
-        "node-name": node["name"],
-        "num-cpus": node["cpus"],
-        "num-gpus": node["gpus"]["count"],
-        "memory": node["memory_bytes"],
-        "object-store-memory": node["object_store_bytes"],
-        "labels": ",".join(f"{key}={value}" for key, value in sorted(node["labels"].items())),
-        "resources": json.dumps(node["resources"], sort_keys=True),
+        "node-ip-address": node.address,
+        "node-name": node.name,
+        "num-cpus": node.cpus,
+        "num-gpus": node.gpus.count,
+        "memory": node.memory_bytes,
+        "object-store-memory": node.object_store_bytes,
+        "labels": ",".join(f"{key}={value}" for key, value in sorted(node.labels.items())),
+        "resources": json.dumps(node.resources, sort_keys=True),
         "temp-dir": layout.temp,
-        **{flag: node["ports"][port] for port, flag in PORT_FLAGS.items() if port in node["ports"]},
+        **{flag: node.ports[port] for port, flag in PORT_FLAGS.items() if port in node.ports},
     }
-    if node["is_head"]:
-        role = ["--head", "--include-dashboard=true", f"--dashboard-host={node['dashboard_host']}"]
+    if node.is_head:
+        role = ["--head", "--include-dashboard=true", f"--dashboard-host={node.dashboard_host}"]
     else:
-        role = [f"--address={node['head_address']}:{node['head_port']}"]
+        role = [f"--address={node.head_address}:{node.head_port}"]
     return [*role, *(f"--{flag}={value}" for flag, value in flags.items())]
 
 
-def _shared_environment(node: dict[str, Any], layout: Layout) -> dict[str, str]:
+def _shared_environment(node: Node, layout: Layout) -> dict[str, str]:
     environment = {
         FLEET_ADDRESSES: fleet_addresses(node, []),
         "RAY_AUTH_MODE": "token",
@@ -105,7 +103,7 @@ def _shared_environment(node: dict[str, Any], layout: Layout) -> dict[str, str]:
         # Otherwise the head still posts one report, to say that reports are off.
         "RAY_USAGE_STATS_REPORT_URL": "",
     }
-    if node["address"] == LOOPBACK:
+    if node.address == LOOPBACK:
         # Otherwise Ray swaps loopback for the outward address, and listens everywhere.
         environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     return environment

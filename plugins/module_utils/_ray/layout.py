@@ -6,12 +6,16 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._host import stored
 from .._host.ledger import SYSTEM_STATE
+from .node import Node, Roster
 
-NODE_VERSION = ROSTER_VERSION = SOURCES_VERSION = 1
+# Of each of its stored files.
+VERSION = 1
+UNIT = "meshfleet-ray.service"
+# Ray drains for up to 30 s after SIGTERM.
+STOP_SECONDS = 45
 # While this file is in the state folder, the node does not start again.
 DRAINED = "drained"
 VITAL_PORTS = ("gcs", "node_manager")
@@ -21,10 +25,6 @@ VITAL_PORTS = ("gcs", "node_manager")
 class Layout:
     # The embedded node's meshfleet_home; None for a system service.
     home: Path | None
-
-    @classmethod
-    def at(cls, home: str | None) -> Layout:
-        return cls(Path(home).absolute() if home else None)
 
     @property
     def state(self) -> Path:
@@ -86,11 +86,15 @@ class Layout:
     def token_file(self) -> Path:
         return self.state / "token"
 
-    def stored_node(self) -> dict[str, Any] | None:
-        return stored.load(self.node_file, version=NODE_VERSION).get("node")
+    def run_command(self, environment: Path, verb: str) -> list[str]:
+        return [str(environment / "bin/python"), "-I", str(self.runner), str(self.state), verb]
+
+    def stored_node(self) -> Node | None:
+        values = stored.load(self.node_file, version=VERSION).get("node")
+        return Node.from_stored(values) if values else None
 
     def stored_environment(self) -> Path:
-        return Path(stored.load(self.node_file, version=NODE_VERSION)["software"])
+        return Path(stored.load(self.node_file, version=VERSION)["software"])
 
-    def stored_roster(self) -> dict[str, str]:
-        return dict(stored.load(self.roster_file, version=ROSTER_VERSION).get("members", {}))
+    def stored_roster(self) -> Roster:
+        return Roster(**stored.load(self.roster_file, version=VERSION))

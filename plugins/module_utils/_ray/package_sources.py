@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._host import accounts, stored
 from .._host.access import Access
 from .._host.changes import Changes
 from .._host.host import Host
+from .._host.uv import Sources
 from . import account
-from .layout import SOURCES_VERSION, Layout
-from .software import Software, source_variables
+from .contract import Setup
+from .layout import VERSION, Layout
 
 
 @dataclass(frozen=True)
@@ -25,25 +26,21 @@ class PackageSources:
     host: Host
     changes: Changes
     layout: Layout
-    software: Software
 
-    def converge(self) -> None:
-        software, folder = self.software, self.layout.sources_file.parent
+    def converge(self, sources: Sources, setup: Setup, first_index: str | None) -> None:
+        folder = self.layout.sources_file.parent
         self.changes.directory(folder, self._access(0o750))
-        wheelhouse, index = self._readable_wheelhouse(folder / "wheelhouse"), software.index_url
-        if wheelhouse and software.wheelhouse_only:
+        sources = replace(sources, wheelhouse=self._readable(sources.wheelhouse, folder / "wheelhouse"))
+        if sources.wheelhouse and setup.wheelhouse_only:
             # uv has no variable for --no-index, and a job that names an index of its own should get it.
             self.changes.directory(folder / "empty-index")
-            index = (folder / "empty-index").as_uri()
-        variables = source_variables(wheelhouse, index)
-        if software.packages_index_url:
-            variables["UV_INDEX"] = variables["PIP_EXTRA_INDEX_URL"] = software.packages_index_url
-        document = stored.dump({"variables": variables | software.variables}, version=SOURCES_VERSION)
+            sources = replace(sources, index_url=(folder / "empty-index").as_uri())
+        variables = {"UV_INDEX": first_index, "PIP_EXTRA_INDEX_URL": first_index} if first_index else {}
+        document = stored.dump({"variables": variables | sources.variables()}, version=VERSION)
         self.changes.file(self.layout.sources_file, document.encode(), self._access(0o640))
 
-    def _readable_wheelhouse(self, copy: Path) -> str | None:
+    def _readable(self, wheelhouse: str | None, copy: Path) -> str | None:
         """A wheelhouse that is closed to the service user, as most home folders are, is copied."""
-        wheelhouse = self.software.wheelhouse
         if not wheelhouse or "://" in wheelhouse or self._service_reads(Path(wheelhouse).expanduser()):
             self.changes.remove(copy)
             return wheelhouse
@@ -73,8 +70,7 @@ class PackageSources:
     def _access(self, mode: int) -> Access:
         if self.layout.home:
             return Access(mode & 0o700)
-        _, gid = accounts.ids(account.USER) or (0, 0)
-        return Access(mode, 0, gid)
+        return Access(mode, 0, accounts.group_id(account.USER))
 
 
 def _wheels(folder: Path) -> dict[str, tuple[int, int]]:

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from . import proxies, watchdog
 from .command import fleet_addresses
 from .layout import DRAINED
+from .node import Node
 
 USAGE = """\
 usage: meshfleet-run SCRIPT.py [ARGUMENT...]   run a script on the fleet's Python
@@ -34,7 +35,9 @@ def main() -> None:
         )
     environment = {**plan["environment"], **users_environment}
     # Members are not in the plan, so that one can join without a restart of the others.
-    environment[proxies.FLEET_ADDRESSES] = fleet_addresses(plan["node"], list(members.values()))
+    environment[proxies.FLEET_ADDRESSES] = fleet_addresses(
+        Node.from_stored(plan["node"]), list(members.values())
+    )
     if verb == "serve":
         watchdog.serve(Path(state), plan, environment | proxies.proxy_exceptions(environment))
     if Path(state, DRAINED).exists():

@@ -17,8 +17,8 @@ from typing import Any, NoReturn
 from .._host import network, processes
 from .._host.host import Host, wait_for
 from . import logs
-from .command import LOOPBACK
 from .layout import DRAINED, VITAL_PORTS
+from .node import Node
 
 START_SECONDS = 300
 LOOK_SECONDS = 2
@@ -26,9 +26,9 @@ PRUNE_SECONDS = 60
 
 
 def serve(state: Path, plan: dict[str, Any], environment: dict[str, str]) -> NoReturn:
-    node, temp = plan["node"], Path(plan["temp"])
-    if "log_bytes" in node:
-        threading.Thread(target=_prune, args=(logs.Pruner(temp, node["log_bytes"]),), daemon=True).start()
+    node, temp = Node.from_stored(plan["node"]), Path(plan["temp"])
+    if node.log_bytes is not None:
+        threading.Thread(target=_prune, args=(logs.Pruner(temp, node.log_bytes),), daemon=True).start()
     _wait_until_wanted(state, node)
     environment = {**plan["service_environment"], **environment}
     ray = subprocess.Popen(plan["argv"], env=environment, cwd=environment["HOME"])
@@ -39,11 +39,11 @@ def serve(state: Path, plan: dict[str, Any], environment: dict[str, str]) -> NoR
         ray.terminate()
 
     signal.signal(signal.SIGTERM, stop)
-    has_served = _watch(ray, {node["ports"][name] for name in VITAL_PORTS if name in node["ports"]}, temp)
+    has_served = _watch(ray, {node.ports[name] for name in VITAL_PORTS if name in node.ports}, temp)
     if stopping.is_set():
         sys.exit(ray.wait())
     print("Ray has stopped serving." if has_served else "Ray did not start.", flush=True)
-    if node["address"] == LOOPBACK:
+    if node.address == network.LOOPBACK:
         # An embedded node has no systemd to clear up, or to start it again.
         processes.end_session(os.getpid())
         ray.wait()
@@ -96,13 +96,13 @@ def _prune(pruner: logs.Pruner) -> NoReturn:
         time.sleep(PRUNE_SECONDS)
 
 
-def _wait_until_wanted(state: Path, node: dict[str, Any]) -> None:
+def _wait_until_wanted(state: Path, node: Node) -> None:
     if (state / DRAINED).exists():
         print("This node is drained, and waits for site.yml to remove it or take it back.", flush=True)
         wait_for(lambda: not (state / DRAINED).exists(), float("inf"), LOOK_SECONDS)
-    _wait(f"this host to have the address {node['address']}", lambda probe: probe.bind((node["address"], 0)))
-    if not node["is_head"]:
-        head = (node["head_address"], node["head_port"])
+    _wait(f"this host to have the address {node.address}", lambda probe: probe.bind((node.address, 0)))
+    if not node.is_head:
+        head = (node.head_address, node.head_port)
         _wait(f"the head at {head[0]}:{head[1]}", lambda probe: probe.connect(head))
 
 

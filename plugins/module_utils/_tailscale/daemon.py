@@ -12,7 +12,6 @@ from .desired import canonical_server
 # Ours, beside the daemon's own BackendState values.
 NOT_INSTALLED, DAEMON_DOWN = "NotInstalled", "DaemonDown"
 EXIT_ROUTES = {"0.0.0.0/0", "::/0"}
-INTERFACE = "tailscale0"
 
 
 @dataclass(frozen=True)

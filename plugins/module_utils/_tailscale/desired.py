@@ -9,16 +9,18 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+from .._host.messages import Message
 from .._host.problem import Problem
 
 DEFAULT_SERVER = "https://controlplane.tailscale.com"
 OAUTH_PREFIX = "tskey-client-"
 SWITCHES = ("accept_routes", "accept_dns", "ssh")
+OPTIONS = ("auth_key", "login_server", "tags", "hostname", "advertise_routes", *SWITCHES)
 LABEL = r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 
 
 @dataclass(frozen=True)
-class Desired:
+class Desired(Message):
     """None, or a flag left out, means: leave it as it is."""
 
     key: str = field(repr=False)
@@ -41,12 +43,24 @@ def parse(values: Mapping[str, Any]) -> Desired:
         flags["advertise-routes"] = ",".join(sorted({_route(route) for route in values["advertise_routes"]}))
     tags = None if values.get("tags") is None else sorted({_tag(tag) for tag in values["tags"]})
     server = values.get("login_server")
-    return Desired(_key(values.get("auth_key") or "", tags), _server(server) if server else None, tags, flags)
+    return Desired(
+        checked_key(values.get("auth_key") or "", tags), _server(server) if server else None, tags, flags
+    )
 
 
 def canonical_server(url: str) -> str:
     url = url.strip().rstrip("/").lower()
     return DEFAULT_SERVER if url in ("", "https://login.tailscale.com") else url.removesuffix(":443")
+
+
+def checked_repository(text: str) -> str:
+    url = text.strip().rstrip("/")
+    if not re.fullmatch(r"(https?|file)://[^\s@]+", url):
+        raise Problem(
+            "tailscale_repository is not a URL, or has a password, which all users of the host could read.",
+            "Write it as https://mirror.example.org/tailscale",
+        )
+    return url
 
 
 def _server(url: str) -> str:
@@ -55,7 +69,7 @@ def _server(url: str) -> str:
     return canonical_server(url)
 
 
-def _key(text: str, tags: list[str] | None) -> str:
+def checked_key(text: str, tags: list[str] | None) -> str:
     key = text.lstrip("\ufeff").strip()
     if re.search(r"\s", key):
         raise Problem("The Tailscale key has spaces or several lines.", "Give the key alone.")

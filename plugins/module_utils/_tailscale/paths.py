@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from .._host.host import Host
+from .contract import Path
 
 PONG = re.compile(r"^pong from .* via (\S+) in ([\d.]+)(m?)s$", re.MULTILINE)
 
 
-def trace(host: Host, peers: dict[str, str]) -> dict[str, dict[str, Any]]:
+def trace(host: Host, peers: dict[str, str]) -> dict[str, Path]:
     """`peers` are addresses by name."""
     with ThreadPoolExecutor(max_workers=16) as pool:
         return dict(zip(peers, pool.map(lambda address: _trace(host, address), peers.values())))
 
 
-def _trace(host: Host, address: str) -> dict[str, Any]:
+def _trace(host: Host, address: str) -> Path:
     # An idle path starts out relayed, so this tries a few times for a direct one.
     said = host.run(["tailscale", "ping", "--c=3", "--timeout=2s", "--", address], timeout=15).stdout
     if not (pongs := PONG.findall(said)):
-        return {"kind": "none", "via": None, "milliseconds": None}
+        return Path("none")
     via, time, is_milli = pongs[-1]
     kind = "relayed" if via.startswith(("DERP(", "peer-relay(")) else "direct"
-    return {"kind": kind, "via": via, "milliseconds": float(time) * (1 if is_milli else 1000)}
+    return Path(kind, via, float(time) * (1 if is_milli else 1000))

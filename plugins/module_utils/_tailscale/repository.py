@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
-import urllib.request
 from pathlib import Path
 
 from .._host import packages
 from .._host.changes import MANAGED, Changes
 from .._host.host import Host
 from .._host.problem import Problem
+from .desired import checked_repository
 
 # The vendor's own file names: a second source for one repository would stop apt altogether.
 APT_KEY = Path("/usr/share/keyrings/tailscale-archive-keyring.gpg")
@@ -21,7 +20,7 @@ FILES = (APT_SOURCE, APT_KEY, DNF_SOURCE)
 def add(host: Host, changes: Changes, base_url: str) -> None:
     """A source that the user already has is used as it is. Arch packages Tailscale itself."""
     family, release = packages.family(host, wanted="Tailscale"), packages.os_release(host)
-    base_url = checked_url(base_url)
+    base_url = checked_repository(base_url)
     if family == "debian" and not _users_own(changes, APT_SOURCE, APT_SOURCE.with_suffix(".sources")):
         distribution, codename = apt_suite(release)
         if not _users_own(changes, APT_KEY):
@@ -35,16 +34,6 @@ def add(host: Host, changes: Changes, base_url: str) -> None:
             f"# {MANAGED}\n[tailscale-stable]\nname=Tailscale\nbaseurl={url}/$basearch\n"
             f"gpgcheck=1\nrepo_gpgcheck=1\ngpgkey={url}/repo.gpg\n",
         )
-
-
-def checked_url(text: str) -> str:
-    url = text.strip().rstrip("/")
-    if not re.fullmatch(r"(https?|file)://[^\s@]+", url):
-        raise Problem(
-            "tailscale_repository is not a URL, or has a password, which all users of the host could read.",
-            "Write it as https://mirror.example.org/tailscale",
-        )
-    return url
 
 
 def apt_suite(release: dict[str, str]) -> tuple[str, str]:
@@ -64,6 +53,9 @@ def _users_own(changes: Changes, *paths: Path) -> bool:
 
 
 def _download(url: str) -> bytes:
+    # Slow to import, and a converged host never needs it.
+    import urllib.request
+
     try:
         with urllib.request.urlopen(url, timeout=30) as reply:
             return bytes(reply.read())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from ...module_utils._ray.contract import Setup
+from ...module_utils._ray.node import Node
 from .._problems import HostProblem, refuse_any
 from .settings import Settings
 
@@ -33,18 +35,19 @@ def _problems(heads: list[str], hosts: Mapping[str, Settings]) -> Iterator[HostP
     elif present:
         reference = heads[0] if heads[0] in present else next(iter(present))
         for name, settings in present.items():
-            yield from version_mismatches(name, settings, reference, vars(present[reference]))
+            yield from version_mismatches(name, settings.setup, reference, present[reference].setup)
             if settings.embedded and (len(present) > 1 or name != heads[0]):
                 yield HostProblem(name, "An embedded node cannot join others.", "Remove ray_embedded.")
 
 
 def version_mismatches(
-    name: str, settings: Settings, reference: str, expected: Mapping[str, object]
+    name: str, own: Setup, reference: str, expected: Setup | Node
 ) -> Iterator[HostProblem]:
     for option in ("version", "python_version"):
-        if getattr(settings, option) != expected[option]:
+        here, there = getattr(own, option), getattr(expected, option)
+        if here != there:
             yield HostProblem(
                 name,
-                f"ray_{option} is {getattr(settings, option)} here, but {expected[option]} on {reference}.",
+                f"ray_{option} is {here} here, but {there} on {reference}.",
                 "Set it once for the whole fleet, in group_vars/all.",
             )

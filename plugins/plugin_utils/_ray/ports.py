@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-
 from ...module_utils._host.problem import Problem
+from ...module_utils._ray.node import Node
 from .settings import Settings
 
 EVERY_NODE = ("node_manager", "object_manager", "agent_http", "agent_grpc", "runtime_env_agent", "metrics")
@@ -31,25 +30,9 @@ def assign(settings: Settings, *, cpus: int, is_head: bool) -> dict[str, int]:
     return ports
 
 
-def numbers(ports: Mapping[str, int]) -> set[int]:
-    return {*ports.values(), *range(ports["first_worker"], ports["last_worker"])}
-
-
-def as_ranges(ports: Iterable[int]) -> list[str]:
-    runs: list[list[int]] = []
-    for port in sorted(ports):
-        if runs and runs[-1][1] == port - 1:
-            runs[-1][1] = port
-        else:
-            runs.append([port, port])
-    return [str(low) if low == high else f"{low}-{high}" for low, high in runs]
-
-
-def refuse_taken(ports: Mapping[str, int], foreign: Iterable[int]) -> None:
-    if taken := sorted(numbers(ports).intersection(foreign)):
-        options = {ports.get("gcs"): "ray_port", ports.get("dashboard"): "ray_dashboard_port"}
-        raise Problem(
-            f"Another program listens on port {', '.join(map(str, taken))}.",
-            "Stop it (`sudo ss -ltnp` names it), or move Ray with "
-            f"{' and '.join(sorted({options.get(port, 'ray_port_base') for port in taken}))}.",
-        )
+def variables(node: Node) -> dict[int, str]:
+    """For each of its ports, the variable that moves it."""
+    found = dict.fromkeys(node.port_numbers, "ray_port_base")
+    if node.is_head:
+        found |= {node.ports["gcs"]: "ray_port", node.ports["dashboard"]: "ray_dashboard_port"}
+    return found

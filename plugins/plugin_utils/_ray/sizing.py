@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
+from ...module_utils._compute.contract import Compute
 from ...module_utils._host.problem import Problem
+from ...module_utils._ray.node import Gpus, Node
 from .settings import Settings
 
 MIB = 1 << 20
@@ -17,21 +18,16 @@ HEAD_RESERVE, WORKER_RESERVE = 1536 * MIB, 768 * MIB
 STEP = 256 * MIB
 
 
-def gpus(
-    settings: Settings, compute: Mapping[str, Any], previous: Mapping[str, Any] | None
-) -> dict[str, Any]:
-    found = compute["accelerators"]
+def gpus(settings: Settings, compute: Compute, previous: Node | None) -> Gpus:
+    found = compute.accelerators
     # Ray has one GPU resource, so a node offers one kind: discrete before integrated, then NVIDIA before AMD.
-    best = min(((gpu["unified"], gpu["kind"] != "nvidia", gpu["kind"]) for gpu in found), default=None)
+    best = min(((gpu.unified, gpu.kind != "nvidia", gpu.kind) for gpu in found), default=None)
     unified, _, kind = best or (False, False, "none")
-    count = sum((gpu["unified"], gpu["kind"]) == (unified, kind) for gpu in found)
-    offer = {"count": count, "kind": kind, "unified": unified}
-    if previous and compute["tools"]["nvidia_smi"] in ("timeout", "failed"):
+    offer = Gpus(sum((gpu.unified, gpu.kind) == (unified, kind) for gpu in found), kind, unified)
+    if previous and compute.nvidia_smi in ("timeout", "failed"):
         # A passing fault of the tool is no reason to restart a node without its GPUs.
-        offer = dict(previous["gpus"])
-    if settings.num_gpus is not None:
-        offer["count"] = settings.num_gpus
-    return offer
+        offer = previous.gpus
+    return offer if settings.num_gpus is None else replace(offer, count=settings.num_gpus)
 
 
 def memory(

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
 import jinja2
 
-from .._batch.report import COUNTS
-from . import drawing, tables
+from .report import Report, all_problems
 
 TEMPLATE = Path(__file__).with_name("page.html.j2")
 
 
-def render(reports: list[tables.Item], *, now: datetime) -> str:
+def render(reports: Sequence[Report], *, now: datetime) -> str:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FunctionLoader(lambda path: Path(path).read_text(encoding="utf-8")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
-        now=now,
-        problems=tables.problems(reports),
-        sections=[(report, tables.of(report)) for report in reports],
-        draw_fabric=drawing.fabric,
-        counts=COUNTS,
-    )
+    page = environment.get_template(str(TEMPLATE))
+    return page.render(now=now, problems=all_problems(reports), sections=reports)

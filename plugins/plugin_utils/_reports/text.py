@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from . import tables
+from collections.abc import Sequence
+
+from .report import Report, all_problems
 
 
-def render(reports: list[tables.Item]) -> str:
-    sections = [["Problems", *map(str, found)]] if (found := tables.problems(reports)) else []
-    for table in map(tables.of, reports):
-        sections.append([table.title, *tables.aligned([table.columns, *table.rows]), *table.footer])
+def render(reports: Sequence[Report]) -> str:
+    sections = [["Problems", *map(str, found)]] if (found := all_problems(reports)) else []
+    for table in (report.table for report in reports):
+        sections.append([table.title, *aligned([table.columns, *table.rows]), *table.footer])
     return "\n\n".join("\n".join(lines) for lines in sections)
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,12 +1,3 @@
 ---
-- name: Validate
-  ansible.builtin.import_tasks: validate.yml
-
-- name: Read the run folders
-  meshfleet.compute.batch_status:
-    settings: "{{ __batch }}"
-  register: __batch_found
-  ignore_unreachable: true
-
-- name: Report
-  ansible.builtin.import_tasks: report.yml
+# Not moved to the one shape yet.
+[]

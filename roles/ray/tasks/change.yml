@@ -1,8 +1,41 @@
 ---
-- name: Remove the nodes that are leaving
-  ansible.builtin.include_tasks: absent.yml
-  when: (__ray_plan.leaving + __ray_plan.stopping) | length > 0
+# Not run_once, which ends the play if the head is asleep, whatever ignore_unreachable says.
+- name: Look at a head that is outside the limit
+  meshfleet.compute._ray:
+    stage: observe_head
+  delegate_to: "{{ __ray.head }}"
+  ignore_unreachable: true
 
-- name: Bring up the nodes that stay
-  ansible.builtin.include_tasks: present.yml
-  when: __ray.state == 'present' and not __ray_work.settled
+- name: Plan the cluster
+  meshfleet.compute._ray:
+    step: plan_cluster
+  run_once: true
+
+- name: Try the paths, and compare each host with its plan
+  meshfleet.compute._ray:
+    stage: preview
+
+- name: Decide what to do
+  meshfleet.compute._ray:
+    step: review
+  run_once: true
+  register: __ray_plan
+
+- name: Keep a drained node from joining again
+  meshfleet.compute._ray:
+    stage: drain
+
+- name: Wait
+  ansible.builtin.import_tasks: await_idle.yml
+
+- name: Remove the node
+  meshfleet.compute._ray:
+    stage: remove
+
+- name: Install Ray
+  meshfleet.compute._ray:
+    stage: install
+
+- name: Start the nodes
+  ansible.builtin.include_tasks: start.yml
+  when: __ray_plan.starts_nodes

@@ -1,11 +1,6 @@
 ---
-- name: Check the Ray variables
-  meshfleet.compute.role_settings:
-    role: ray
-  register: __ray
-
-- name: Check that the hosts make one cluster
-  meshfleet.compute.ray_check_fleet:
-    settings: __ray
+- name: Check the variables, and that the hosts make one cluster
+  meshfleet.compute._ray:
+    step: validate
   run_once: true
-  register: __ray_fleet
+  register: __ray

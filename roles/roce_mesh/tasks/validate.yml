@@ -1,5 +1,3 @@
 ---
-- name: Check the RoCE variables
-  meshfleet.compute.role_settings:
-    role: roce_mesh
-  register: __roce_mesh
+# Not moved to the one shape yet.
+[]

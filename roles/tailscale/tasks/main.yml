@@ -2,9 +2,8 @@
 - name: Validate
   ansible.builtin.import_tasks: validate.yml
 
-- name: Join
-  ansible.builtin.import_tasks: present.yml
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml
 
 - name: Leave
-  ansible.builtin.include_tasks: absent.yml
-  when: __tailscale.state == 'absent'
+  ansible.builtin.import_tasks: leave.yml

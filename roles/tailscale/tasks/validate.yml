@@ -1,5 +1,6 @@
 ---
-- name: Check the Tailscale variables
-  meshfleet.compute.role_settings:
-    role: tailscale
+- name: Check the variables
+  meshfleet.compute._tailscale:
+    step: validate
+  run_once: true
   register: __tailscale

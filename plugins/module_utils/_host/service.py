@@ -1,0 +1,118 @@
+"""A service: the files that it reads when it starts, and what it ran on before a change.
+
+A change is `save`, `stop` and `start`, and then `confirm` or `roll_back`. The planner orders these among the
+hosts, and waits for idleness before a stop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from . import stored
+from .access import Access
+from .changes import Changes, holds
+from .problem import Problem
+
+PREVIOUS_VERSION = 1
+# Bytes, unlike text, stay out of diffs: for secrets and programs.
+Files = Mapping[Path, "str | bytes"]
+
+
+class Supervisor(Protocol):
+    """What keeps the service running. All but the embedded node have a systemd `Unit`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def log_hint(self) -> str: ...
+
+    def is_active(self) -> bool: ...
+
+    def ensure_running(self, changes: Changes) -> None: ...
+
+    def ensure_stopped(self, changes: Changes) -> None: ...
+
+    def remove(self, changes: Changes) -> None: ...
+
+
+@dataclass(frozen=True)
+class Previous:
+    # The stored plan that the service ran on, if it had one.
+    node: dict[str, Any] | None
+    files: dict[Path, bytes]
+
+
+def is_outdated(files: Files) -> bool:
+    return not all(holds(path, content) for path, content in files.items())
+
+
+@dataclass(frozen=True)
+class Service:
+    changes: Changes
+    supervisor: Supervisor
+    previous_file: Path
+    # Of the files that not everyone may read.
+    access: Mapping[Path, Access] = field(default_factory=dict)
+
+    def needs_restart(self, files: Files) -> bool:
+        return is_outdated(files) and self.supervisor.is_active()
+
+    def previous(self) -> Previous | None:
+        """What was saved, until the change is confirmed or rolled back."""
+        saved = stored.load(self.previous_file, version=PREVIOUS_VERSION)
+        if not saved:
+            return None
+        files = {Path(path): text.encode(errors="surrogateescape") for path, text in saved["files"].items()}
+        return Previous(saved["node"], files)
+
+    def save(self, node: Mapping[str, Any] | None, paths: Iterable[Path]) -> None:
+        found = (path for path in paths if path.exists())
+        texts = {str(path): path.read_bytes().decode(errors="surrogateescape") for path in found}
+        document = stored.dump({"node": node, "files": texts}, version=PREVIOUS_VERSION)
+        self.changes.file(self.previous_file, document.encode(), Access(0o600))
+
+    def stop(self) -> None:
+        self.supervisor.ensure_stopped(self.changes)
+
+    def start(self, files: Files) -> None:
+        """It stops nothing: one host cannot know whether the others are at work."""
+        if not self.changes.check_mode and self.needs_restart(files):
+            raise Problem(
+                f"{self.supervisor.name} came up during this run, and needs a restart.", "Run this again."
+            )
+        for path, content in files.items():
+            self.changes.file(path, content, self.access.get(path))
+        self.supervisor.ensure_running(self.changes)
+
+    def confirm(self) -> None:
+        self.changes.remove(self.previous_file)
+
+    def roll_back(self) -> None:
+        """Start the service as it was. Where nothing was saved, it only restarts."""
+        previous = self.previous()
+        self.stop()
+        self.start(previous.files if previous else {})
+        self.changes.remove(self.previous_file)
+
+    def replace(self, files: Files, *, is_up: Callable[[], bool]) -> None:
+        """A whole change at once, for a service that may restart at any time, on its own."""
+        is_change = is_outdated(files) or self.previous_file.exists()
+        if is_outdated(files):
+            if not self.previous_file.exists() and all(path.exists() for path in files):
+                self.save(None, files)
+            self.stop()
+        self.start(files)
+        if is_change and not self.changes.check_mode and not is_up():
+            outcome = "It runs as before." if self.previous_file.exists() else "It has no earlier version."
+            self.roll_back()
+            remedy = f"Read its log on the host: {self.supervisor.log_hint}"
+            raise Problem(f"{self.supervisor.name} did not come up. {outcome}", remedy)
+        self.confirm()
+
+    def remove(self) -> None:
+        self.supervisor.remove(self.changes)
+        self.changes.remove(self.previous_file)

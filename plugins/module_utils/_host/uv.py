@@ -1,0 +1,133 @@
+"""Python environments, made with a uv of our own."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import packages
+from .host import SYSTEM_PATH, read_text
+from .problem import Problem
+from .stages import Context
+
+VERSION = "0.14.0"
+# Written last, and lists what was installed.
+RECEIPT = "meshfleet-receipt.txt"
+
+
+@dataclass(frozen=True, repr=False)
+class Sources:
+    """Where packages come from. Each may hold a password."""
+
+    # A folder on the host, or a URL. With one, no index is asked.
+    wheelhouse: str | None = None
+    index_url: str | None = None
+    # The user's own, for uv and pip.
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def variables(self) -> dict[str, str]:
+        """What points both uv and pip at them."""
+        variables = {"UV_SYSTEM_CERTS": "1", "UV_NO_PROGRESS": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        if self.wheelhouse:
+            is_url = "://" in self.wheelhouse
+            url = self.wheelhouse if is_url else Path(self.wheelhouse).expanduser().absolute().as_uri()
+            variables["UV_FIND_LINKS"] = variables["PIP_FIND_LINKS"] = url
+        if self.index_url:
+            variables["UV_DEFAULT_INDEX"] = variables["PIP_INDEX_URL"] = self.index_url
+        return {**variables, **self.environment}
+
+    @property
+    def options(self) -> list[str]:
+        return ["--no-index"] if self.wheelhouse else []
+
+
+@dataclass(frozen=True)
+class Uv:
+    context: Context
+    # It holds uv itself, its cache and the Pythons that it downloads.
+    folder: Path
+    sources: Sources
+    # The ledger records the system's packages under this name.
+    subject: str
+    # What to do when no package arrives.
+    remedy: str
+
+    def install_itself(self) -> None:
+        host = self.context.host
+        if host.run([self._program, "--version"]).stdout.split()[1:2] == [VERSION]:
+            return
+        if not host.run([sys.executable, "-c", "import ensurepip"]).ok:
+            if self.context.home:
+                raise Problem(f"{sys.executable} cannot make virtual environments.", "Install python3-venv.")
+            packages.install(host, self.context.changes, "python3-venv", subject=self.subject)
+        own = self._program.parents[1]
+        self._must([sys.executable, "-m", "venv", "--clear", own], "make an environment for uv", self.remedy)
+        pip: list[str | Path] = [
+            own / "bin/python",
+            "-m",
+            "pip",
+            "install",
+            "--no-cache-dir",
+            "--only-binary=:all:",
+        ]
+        self._must([*pip, *self.sources.options, f"uv=={VERSION}"], "install uv", self.remedy)
+
+    def make_environment(self, environment: Path, python: str, *, doing: str, remedy: str) -> None:
+        """`python` is an interpreter or a version."""
+        # Relocatable, or the scripts in a copy of the environment would run the original.
+        options = ["--no-project", "--allow-existing", "--relocatable", "--python", python]
+        # This PATH leaves out private interpreters, such as pyenv's, that a service user cannot run.
+        self._must([self._program, "venv", *options, environment], doing, remedy, PATH=SYSTEM_PATH)
+
+    def install(
+        self,
+        environment: Path,
+        requirements: Sequence[str],
+        *,
+        doing: str,
+        remedy: str | None = None,
+        first_index: str | None = None,
+        options: Sequence[str | Path] = (),
+    ) -> None:
+        argv: list[str | Path] = [self._program, "pip", "install", "--python", environment, *options]
+        variables = {}
+        if first_index:
+            variables["UV_INDEX"] = first_index
+        elif "--no-index" not in options:
+            argv += self.sources.options
+        self._must(
+            [*argv, "--requirements", "-"], doing, remedy or self.remedy, "\n".join(requirements), **variables
+        )
+
+    def _must(
+        self, argv: Sequence[str | Path], doing: str, remedy: str, stdin: str = "", **more: str
+    ) -> None:
+        # URLs may hold passwords, so they go in the environment and not on the command line.
+        folders = {
+            "UV_CACHE_DIR": str(self.folder / "cache"),
+            "UV_PYTHON_INSTALL_DIR": str(self.folder / "python"),
+        }
+        variables = {**folders, **more, **self.sources.variables()}
+        # No limit of ours: torch is gigabytes, and both tools give up on a stalled download.
+        self.context.host.must(
+            argv, doing=doing, remedy=remedy, environment=variables, stdin=stdin, timeout=None
+        )
+
+    @property
+    def _program(self) -> Path:
+        return self.folder / "uv/bin/uv"
+
+
+def distributions(environment: Path) -> set[str]:
+    return {found.stem for found in environment.glob("lib/python*/site-packages/*.dist-info")}
+
+
+def receipt(environment: Path) -> set[str]:
+    """What the environment had when it was finished; nothing, if it never was."""
+    return set(read_text(environment / RECEIPT).splitlines())
+
+
+def write_receipt(environment: Path) -> None:
+    (environment / RECEIPT).write_text("\n".join(sorted(distributions(environment))))

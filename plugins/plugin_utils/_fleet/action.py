@@ -1,0 +1,141 @@
+"""The action plugin behind every task of a subject's role.
+
+With `step` it plans, once for all hosts. With `stage` it does on its host what the last step gave that host.
+"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ...module_utils._host.problem import Problem
+from .._problems import Refusal
+from .._reports.output import Output
+from .inventory import Inventory
+from .remote import Remote, StageFailed
+from .run import FAIL, Outcome, Run
+from .settings import SettingsReader, plain
+from .store import Store
+from .subject import Subject
+
+Values = dict[str, Any]
+
+
+def run_store() -> Store:
+    return Store(Path(constants.DEFAULT_LOCAL_TMP, "meshfleet"))
+
+
+def output_of(action: Any, variables: Values) -> Output:
+    folder = action._templar.template(variables.get("meshfleet_output", "meshfleet-output"))
+    return Output(
+        folder=Path(folder).expanduser().absolute(),
+        check_mode=action._task.check_mode,
+        show=action._display.display,
+        warn=action._display.warning,
+    )
+
+
+class SubjectAction(ActionBase):
+    SUBJECT: ClassVar[Subject[Any]]
+
+    def run(self, tmp: None = None, task_vars: Values | None = None) -> Values:
+        super().run(tmp, task_vars)
+        self._variables: Values = task_vars or {}
+        self._store = run_store().part(self.SUBJECT.name)
+        if "stage" in self._task.args:
+            return self._do_stage(self._task.args["stage"])
+        try:
+            return self._do_step(self._task.args["step"])
+        except Refusal as refusal:
+            return {"failed": True, "msg": str(refusal)}
+
+    def _do_step(self, name: str) -> Values:
+        subject, variables = self.SUBJECT, self._variables
+        if name == "validate":
+            self._store.clear()
+            self._store.put("settings", SettingsReader(subject, self, variables).read())
+        settings, connections = self._store.get("settings")
+        run = Run(
+            subject=subject.name,
+            hosts=[host for host in variables["ansible_play_hosts"] if host in settings],
+            settings=settings,
+            connections=connections,
+            inventory=Inventory(
+                variables["groups"],
+                variables["ansible_play_hosts_all"],
+                lambda host, variable: variables["hostvars"][host].get(variable),
+            ),
+            check_mode=self._task.check_mode,
+            output=output_of(self, variables),
+            store=run_store(),
+        )
+        if name == "validate":
+            self._store.put("hosts", run.hosts)
+        self._store.part("requests").clear()
+        {step.__name__: step for step in subject.steps}[name](run)
+        for stage, requests in run.given.items():
+            self._store.part("outcomes", stage.name).clear()
+            for host, request in requests.items():
+                self._store.part("requests", stage.name).put(
+                    host, (stage, request, subject.home(settings[host]))
+                )
+        return {"changed": False, "stages": [stage.name for stage in run.given], **run.result}
+
+    def _do_stage(self, name: str) -> Values:
+        if name not in self.SUBJECT.stage_names:
+            return {"failed": True, "msg": f"The contract of {self.SUBJECT.name} has no stage {name}."}
+        host, outcomes = self._variables["inventory_hostname"], self._store.part("outcomes", name)
+        given = self._store.part("requests", name).get(host)
+        if not given:
+            return {
+                "changed": False,
+                "skipped": True,
+                "skip_reason": "The plan has no such work for this host.",
+            }
+        stage, request, home = given
+        if stage == FAIL:
+            return {"failed": True, "msg": request}
+        remote = self._remote(host, home)
+        try:
+            transfer = self.SUBJECT.transfers.by_name.get(name)
+            reply = transfer[1](remote, request) if transfer else remote.call(stage, request)
+        except AnsibleConnectionFailure as error:
+            outcomes.put(host, Outcome(error=str(error)))
+            raise
+        except (Problem, Refusal, StageFailed) as error:
+            outcomes.put(host, Outcome(error=str(error)))
+            return {**remote.result, "failed": True, "msg": str(error)}
+        finally:
+            remote.close()
+        if stage.returns_secret:
+            return {**remote.result, "secret": reply}
+        outcomes.put(host, Outcome(reply))
+        return remote.result
+
+    def _remote(self, host: str, home: str | None) -> Remote:
+        return Remote(
+            host=host,
+            action=self,
+            variables=self._variables,
+            module=f"meshfleet.compute._{self.SUBJECT.name}",
+            home=home,
+            secret=self._secret,
+            output=output_of(self, self._variables),
+            shared_folder=self._store.folder,
+        )
+
+    def _secret(self, name: str) -> str | None:
+        """From the task's `secrets`, or else from the role's variable."""
+        from_task = self._task.args.get("secrets", {})
+        value = from_task.get(name) or self._templar.template(
+            self._variables.get(f"{self.SUBJECT.role}_{name}")
+        )
+        if not value:
+            return None
+        # A mapping goes as one text, or Ansible would blot each of its values, even "1", out of replies.
+        return str(value) if isinstance(plain(value), str) else json.dumps(plain(value))

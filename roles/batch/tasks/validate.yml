@@ -1,5 +1,0 @@
----
-- name: Check the batch variables
-  meshfleet.compute.role_settings:
-    role: batch
-  register: __batch

@@ -1,0 +1,3 @@
+---
+# Not moved to the one shape yet.
+[]
