@@ -4,9 +4,7 @@ argument_specs:
     short_description: Run a Ray head or worker, closed to all but the fleet
     description:
       - Apply it to the head and the workers in one play.
-      - >-
-        The entry point C(validate) only checks the variables and groups.
-        C(status) and C(verify) register C(ray_report).
+      - The other entry points take the same variables.
     author: The meshfleet developers
     examples: |
       - name: Run one cluster
@@ -165,3 +163,12 @@ argument_specs:
         description: Seconds that nodes get to do the work of C(verify).
         type: int
         default: 120
+
+  validate:
+    short_description: Check the variables and groups, and touch no host
+  apply:
+    short_description: After validate, converge the cluster
+  status:
+    short_description: Register the cluster's nodes as ray_report
+  verify:
+    short_description: Run work on every node, and register the outcome as ray_report

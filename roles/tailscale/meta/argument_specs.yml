@@ -4,7 +4,7 @@ argument_specs:
     short_description: Install Tailscale and join a tailnet
     description:
       - A setting that you leave out is left as the host has it.
-      - The entry point C(validate) only checks the variables. C(status) registers C(tailscale_report).
+      - The other entry points take the same variables.
     author: The meshfleet developers
     examples: |
       - name: Join the tailnet, with the key in TS_AUTHKEY
@@ -60,3 +60,12 @@ argument_specs:
         description: Status reports a node key that expires within this many days.
         type: int
         default: 30
+
+  validate:
+    short_description: Check the variables, and touch no host
+  apply:
+    short_description: After validate, install Tailscale and join
+  leave:
+    short_description: After validate, remove Tailscale where it is marked absent
+  status:
+    short_description: Register each node's state and paths as tailscale_report
