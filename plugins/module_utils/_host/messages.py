@@ -6,7 +6,8 @@ import json
 from dataclasses import fields
 from typing import Any
 
-CLASS_KEY = "@class"
+# Not "@class", which users' own JSON often has.
+CLASS_KEY = "@meshfleet.class"
 _classes: dict[str, type[Message]] = {}
 
 
