@@ -6,12 +6,14 @@ import os
 from pathlib import Path
 from statistics import median
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import messages
 from tests.bench.measure import Figure, timed
 from tests.integration.install_steps import Installed, build_tarball
 from tests.integration.steps import on
 from tests.lab import machines
 from tests.lab.layout import CROWD, MACHINES, REPOSITORY, STATE
 from tests.lab.shell import write
+from tests.unit.ray.fleets import converged as converged_hosts
 
 WORK, HERE = STATE / "fleet-bench", Path(__file__).parent
 LAB = f"--inventory={REPOSITORY}/extensions/molecule/shared/lab.yml"
@@ -66,7 +68,7 @@ def converged():
     play(WAYS[0], "site", *options)
     for way in WAYS:
         ours, ping = side_by_side(way, "site", one_task("ping"), *options)
-        yield Figure(f"Converged site.yml on 4 hosts, {way}", "s", ours, "one ping", ping, at_most=6)
+        yield Figure(f"Converged site.yml on 4 hosts, {way}", "s", ours, "one ping", ping, at_most=2.5)
     machines.destroy(list(MACHINES))
 
 
@@ -75,7 +77,7 @@ def local():
     play(WAYS[0], "site", *options)
     for way in WAYS:
         ours, ping = side_by_side(way, "site", one_task("ping"), *options)
-        yield Figure(f"Converged site.yml locally, {way}", "s", ours, "one ping", ping, at_most=6)
+        yield Figure(f"Converged site.yml locally, {way}", "s", ours, "one ping", ping, at_most=2)
     play(WAYS[0], "teardown", *options)
 
 
@@ -100,7 +102,7 @@ def bare():
 
     seconds, baseline = map(median, zip(*((on_bare_hosts(ours), on_bare_hosts(script)) for _ in range(3))))
     yield Figure(
-        "4 bare hosts to a verified cluster, installed", "s", seconds, "a script", baseline, at_most=2
+        "4 bare hosts to a verified cluster, installed", "s", seconds, "a script", baseline, at_most=1.2
     )
     machines.destroy(hosts)
 
@@ -115,21 +117,38 @@ def facts():
         machines.destroy(hosts)
 
 
-def scale():
-    def simulate(count, playbook="site"):
-        variables = {
-            "ansible_connection": "simulated",
-            "ansible_become": False,
-            "ansible_python_interpreter": "python3",
-        }
-        hosts = inventory([f"host{number}" for number in range(count)], **variables)
-        environment = {"ANSIBLE_CONNECTION_PLUGINS": str(HERE / "simulated"), "ANSIBLE_PIPELINING": "true"}
-        return play("installed", playbook, hosts, SIMULATED_HOSTS=str(count), **environment)
+def simulated_fleet(count):
+    """Options and environment for a converged fleet of that size."""
+    hosts = converged_hosts(["head", *(f"host{number}" for number in range(1, count))])
+    for name, host in hosts.items():
+        facts = {"compute": host.seen.compute.as_facts()}
+        write(WORK / "replies" / name, messages.dumps({"reply": host.seen, "ansible_facts": facts}))
+    variables = {
+        "ansible_connection": "simulated",
+        "ansible_become": False,
+        "ansible_python_interpreter": "python3",
+    }
+    environment = {
+        "ANSIBLE_CONNECTION_PLUGINS": str(HERE / "simulated"),
+        "ANSIBLE_PIPELINING": "true",
+        "SIMULATED_REPLIES": str(WORK / "replies"),
+    }
+    return inventory(list(hosts), **variables), environment
 
-    few, many = map(median, zip(*(simulate(100) for _ in range(3)))), simulate(1000)
-    for what, unit, value, baseline in zip(("time", "largest process"), ("s", "MB"), many, few):
-        yield Figure(
-            f"Controller {what}, 1,000 simulated hosts", unit, value, "100 hosts", baseline, at_most=12
-        )
-    few, many = (median(simulate(count, one_task("ping"))[0] for _ in range(3)) for count in (100, 1000))
-    yield Figure("Ansible alone: one ping, 1,000 simulated hosts", "s", many, "100 hosts", few)
+
+def scale():
+    largest = {}
+    for count in (100, 1000):
+        hosts, environment = simulated_fleet(count)
+        for way in WAYS:
+            (ours, largest[count]), (ping, _) = (
+                play(way, playbook, hosts, **environment) for playbook in ("site", one_task("ping"))
+            )
+            name, target = (
+                f"Converged site.yml on {count:,} simulated hosts, {way}",
+                4 if count == 1000 else None,
+            )
+            yield Figure(name, "s", ours, "one ping", ping, at_most=target)
+    yield Figure(
+        "Its largest process, 1,000 hosts", "MB", largest[1000], "100 hosts", largest[100], at_most=12
+    )

@@ -67,12 +67,12 @@ def test_facts_are_printed_and_saved():
     assert hosts["laptop"]["cpus"] == int(on("laptop", "nproc"))
 
 
-def test_a_converged_run_makes_at_most_four_calls_per_host():
+def test_a_converged_run_makes_at_most_three_calls_per_host():
     second = fleet.play("site", "-vvv").succeeded()
     assert not second.changed
     for host in HOSTS:
         # Every remote execution counts here, even the search for an interpreter.
-        assert 2 < len(re.findall(rf"^<{host}> SSH: EXEC ", second.text, re.MULTILINE)) <= 4
+        assert 2 <= len(re.findall(rf"^<{host}> SSH: EXEC ", second.text, re.MULTILINE)) <= 3
 
 
 def test_check_mode_finds_nothing_to_do():

@@ -17,12 +17,15 @@ MODULE = """
 import os, sys
 from pathlib import Path
 from ansible.module_utils.testing import patch_module_args
-from ansible_collections.meshfleet.compute.plugins.module_utils._host import entry, lock
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import entry, lock, stages
 
 folder, name, how = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
 lock.folder = lambda: folder
 
-def apply(host, changes, params):
+handlers = stages.Handlers()
+@handlers.handles(stages.Stage("write", stages.Effect.USER_FILES if how == "batch" else stages.Effect.HOST))
+def write(context, _):
+    changes = context.changes
     if how == "forks" and os.fork() == 0:
         sys.stdin.read()
         os._exit(0)
@@ -31,10 +34,10 @@ def apply(host, changes, params):
     if how != "forks":
         sys.stdin.read()
     changes.file(folder / f"{name}-last", "")
-    return {}
 
-with patch_module_args({"home": str(folder / "state"), "_ansible_check_mode": how == "check"}):
-    (entry.converge_run_folders if how == "batch" else entry.converge)(entry.HOME_OPTION, apply)
+arguments = {"stage": "write", "request": '{"request": null}', "home": str(folder / "state")}
+with patch_module_args({**arguments, "_ansible_check_mode": how == "check"}):
+    entry.serve(handlers)
 """
 
 

@@ -72,4 +72,4 @@ def test_a_version_1_ledger_opens_and_a_later_one_is_refused(tmp_path, changes):
     assert changes().ledger.names("path") == ["/opt/meshfleet/ray"]
     ledger.write_text(json.dumps({"version": 2}))
     with pytest.raises(Problem, match="format version 2"):
-        changes()
+        changes().owns(tmp_path)

@@ -4,10 +4,14 @@ import os
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._compute.facts import gather
+from ansible_collections.meshfleet.compute.plugins.module_utils._compute import facts as compute
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Completed, Host
 
 GIB = 1 << 30
+
+
+def gather(host, *, timeout):
+    return compute.gather(host, timeout=timeout).as_facts()
 
 
 def memory(gibibytes):

@@ -6,7 +6,7 @@ import pytest
 from ansible.module_utils.testing import patch_module_args
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host import entry
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._host_action import ModuleFailed
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._fleet.remote import StageFailed
 
 
 def fill_the_disk():
@@ -20,6 +20,5 @@ def fill_the_disk():
 def test_an_unexpected_error_names_its_cause(capsys, fault, cause):
     with patch_module_args({}), pytest.raises(SystemExit):
         entry.observe({}, lambda *_: fault())
-    message = str(ModuleFailed("server", json.loads(capsys.readouterr().out)))
-    assert message.startswith("server: ")
+    message = str(StageFailed(json.loads(capsys.readouterr().out)))
     assert cause in message

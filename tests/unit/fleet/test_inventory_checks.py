@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._ray.software import UV_VERSION
-
-REPOSITORY = Path(__file__).resolve().parents[2]
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import uv
+from tests.lab.layout import REPOSITORY
 
 
 @pytest.fixture
@@ -125,5 +124,5 @@ ray_head:
 def test_make_setup_downloads_the_versions_that_the_role_installs():
     pinned = (REPOSITORY / "requirements-local.txt").read_text().split()
     ray = next(line for line in pinned if line.startswith("ray[default]==")).partition("==")[2]
-    assert f"uv=={UV_VERSION}" in pinned
+    assert f"uv=={uv.VERSION}" in pinned
     assert f"default: {ray}\n" in (REPOSITORY / "roles/ray/meta/argument_specs.yml").read_text()

@@ -133,7 +133,7 @@ def users_run(tmp_path_factory):
         {"name": "Hide", "raw": "echo {{ item }}", "loop": ["{{ secret }}"], **hidden},
         {"name": "Hide", "debug": {"var": "secret"}, **hidden},
         {"name": "Hide", "fail": {"msg": "{{ secret }}"}, **hidden},
-        {"name": "Ours", "meshfleet.compute.check_groups": {}, "ignore_errors": True},
+        {"name": "Ours", "meshfleet.compute._fleet": {"step": "begin", "roles": ["llm"]}, "ignore_errors": True},
         {
             "block": [{"name": "Slip", "fail": {"msg": "Slipped"}}],
             "rescue": [{"name": "Catch", "debug": {"msg": "Caught"}}],
@@ -154,7 +154,7 @@ def users_run(tmp_path_factory):
         r"changed: Try \(item=0\) \[a, b\]\n",
         r"failed, ignored: Try \(item=3\) \[a, b\]\n.*\n  rc: 3\n  stdout: \|-\s*said\n",
         r"\[WARNING\]: .*\n.*'undefined_one' is undefined",
-        r"failed, ignored: Ours \[a, b\]\n  .*missing required arguments: known",
+        r"failed, ignored: Ours \[a, b\]\n  .*gives no host anything to do",
         r"failed: Slip \[a, b\]\n  Slipped\n  Task: .*play.yml.*\nok: Catch \[a, b\]\n  Caught\n",
         r"failed: Stop \[b\]\n  .*'undefined_two' is undefined",
         r"play.yml: changed a, b; rescued a, b; failed on b; could not reach c, d$",
@@ -180,7 +180,7 @@ def test_hosts_with_the_same_bad_setting_are_refused_together(controller):
     fleet = {"ray_head": {"hosts": {"c": {}}}, "ray_workers": {"hosts": {"d": {}, "e": {}}}}
     (controller.folder / "hosts.json").write_text(json.dumps(fleet))
     output = controller.run("ansible-playbook", "meshfleet.compute.site", "-eray_state=gone")
-    assert lines(output)[0] == "failed: ray: Check the Ray variables [c, d, e]"
+    assert lines(output)[1].strip().startswith("c, d, e: value of ray_state must be one of")
     assert output.count("Remedy:") == 1, output
 
 

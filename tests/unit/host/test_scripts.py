@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._ray import scripts
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import scripts
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import os
 import urllib.request
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from ansible_collections.meshfleet.compute.plugins.module_utils._ray import command, proxies
 
 HEAD, OWN, MEMBER = "100.64.0.1", "100.64.0.2", "100.64.0.3"
-NODE = {"head_address": HEAD, "address": OWN, "on_tailnet": True}
+NODE = SimpleNamespace(**{"head_address": HEAD, "address": OWN, "on_tailnet": True})
 FLEET = {proxies.FLEET_ADDRESSES: command.fleet_addresses(NODE, [MEMBER])}
 
 
