@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from .._host.changes import Changes
 from .._host.problem import Problem
+from .._host.stages import Context
 from . import adoption, relocation, staging, status, submit, top_files
+from .contract import Converged, Desired, Request
 from .folder import RunFolder
 from .inputs import InputSet
-from .job import Request
 from .submissions import Queue
 from .survey import Plan, survey
 from .tracking import Readings
@@ -58,18 +58,19 @@ class Staging:
         top_files.write(folder, self._top)
 
 
-def converge(changes: Changes, requests: list[Request], archives: dict[str, str]) -> dict[str, Any]:
-    """`archives` hold input files, by directory. If one is lacking, the reply only asks for it."""
+def converge(context: Context, desired: Desired) -> Converged:
+    """If an archive of input files is lacking, the reply only asks for it."""
+    changes, requests, archives = context.changes, desired.requests, desired.archives
     to_stage = [request for request in requests if request.state != "cancelled"]
     unsent = {one.job.directory for one in to_stage if one.sent and not changes.check_mode} - archives.keys()
     # Before any survey, which would read all the linked data once more.
     if new := sorted(path for path in unsent if not RunFolder(Path(path)).inputs.is_dir()):
-        return {"lacking": new}
+        return Converged(lacking=new)
     stagings = _survey_all(to_stage)
     if lacking := [one for one in stagings if one.job.directory in unsent and not one.is_stored]:
         for one in lacking:
             one.remember_checksums()
-        return {"lacking": [one.job.directory for one in lacking]}
+        return Converged(lacking=[one.job.directory for one in lacking])
     folders = [RunFolder(Path(request.job.directory)) for request in requests]
     for request, folder in zip(requests, folders):
         if (
@@ -80,10 +81,10 @@ def converge(changes: Changes, requests: list[Request], archives: dict[str, str]
             submit.cancel(folder)
     for one in stagings:
         one.apply(changes, archives.get(one.job.directory))
-    warnings = [
-        warning for one in stagings if one.request.state != "staged" for warning in _submit(changes, one)
-    ]
-    return {"jobs": status.watch(folders, 0), "warnings": warnings}
+    for one in stagings:
+        if one.request.state != "staged":
+            context.warnings.extend(_submit(changes, one))
+    return Converged(status.watch(folders, 0))
 
 
 def _survey_all(requests: list[Request]) -> list[Staging]:

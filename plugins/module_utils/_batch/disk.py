@@ -10,6 +10,8 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
+from .._host.disk import flush
+
 
 def is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
@@ -47,21 +49,13 @@ def unused(parent: Path, prefix: str) -> Path:
     return next(path for path in paths if not os.path.lexists(path))
 
 
-def flush(paths: Iterable[Path]) -> None:
+def flush_trees(paths: Iterable[Path]) -> None:
     """Write these files and folders to the disk, with all that is in them."""
     for path in paths:
         mode = path.lstat().st_mode
         # A program may leave a file that its owner cannot read.
         with contextlib.suppress(PermissionError):
             if stat.S_ISDIR(mode):
-                flush(path.iterdir())
+                flush_trees(path.iterdir())
             if stat.S_ISDIR(mode) or stat.S_ISREG(mode):
-                flush_entry(path)
-
-
-def flush_entry(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+                flush(path)

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from .._host.digests import digest
 from . import disk, listing, placing
+from .contract import Listing, Request
 from .folder import OWN, RunFolder
-from .job import SINGLE, Request
-from .listing import Listing
+from .job import SINGLE
 from .named_files import NamedFiles
 from .points import expand
 from .recipe import Recipe
@@ -26,9 +26,9 @@ class InputSet:
         # These are inputs only where a link leads straight into them.
         left_out = [*never, request.reports, *_other_sizes(folder, request)]
 
-        originals = {key: one.path for key, one in placing.configs(request).items() if one.replaces}
+        originals = {key: one.path for key, one in request.configs.items() if one.replaces}
         self.listings = {
-            **{name: Listing(**values) for name, values in request.sent.items()},
+            **request.sent,
             **{
                 name: listing.describe(name, path, originals, left_out)
                 for name, path in request.copied.items()

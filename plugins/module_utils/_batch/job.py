@@ -6,6 +6,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._host.messages import Message
+
 # Text and placeholders' names in turn, text first and last.
 Template = list[str]
 
@@ -14,7 +16,7 @@ NAMED, START_TIMES, SINGLE = "named", "start_times", "single"
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Message):
     name: str
     directory: str
     command: list[Template]
@@ -58,30 +60,3 @@ class Job:
     @property
     def size(self) -> int:
         return math.prod(len(axis["rows"]) if "rows" in axis else axis["count"] for axis in self.axes)
-
-
-@dataclass(frozen=True)
-class Request:
-    """A job, and what this run of the playbook wants done with it."""
-
-    job: Job
-    state: str = "staged"
-    retry_failed: bool = False
-    on_change: str = "refuse"
-    adopt: bool = False
-    # Input files by name: listings of those that the controller sends, and paths of those on the host.
-    sent: dict[str, dict[str, Any]] = field(default_factory=dict)
-    copied: dict[str, str] = field(default_factory=dict)
-    # The generated files that are copies of the user's configs, by the same keys. See placing.py.
-    configs: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # The controller's folders for this job's results and for reports, if the controller is this host.
-    fetch_to: str = ""
-    reports: str = ""
-    # The fields of the job that were read otherwise when fingerprints were of version 1, as they were then.
-    as_version_1: dict[str, Any] = field(default_factory=dict)
-    # For the manifest.
-    provenance: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, values: dict[str, Any]) -> Request:
-        return cls(**{**values, "job": Job(**values["job"])})

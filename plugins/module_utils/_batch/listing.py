@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._host.digests import digest, file_sha256
+from .._host.digests import file_sha256
 from .._host.problem import Problem
+from .contract import Listing
 from .folder import FETCH_RECORD, OWN
 
 MOST_BYTES, MOST_FILES = 1 << 30, 20_000
@@ -18,38 +18,6 @@ SKIPPED = ("__pycache__", ".git")
 Identity = tuple[int, int]
 # Its path in a point's folder, where it is, and its status.
 Found = tuple[str, Path, os.stat_result]
-
-
-@dataclass(frozen=True)
-class Listing:
-    """Everything is by its path in a point's folder."""
-
-    modes: dict[str, int] = field(default_factory=dict)
-    # Of the files. The other paths are folders.
-    checksums: dict[str, str] = field(default_factory=dict)
-    # The files that are one of the job's configs, with its key. Each point has its own copy there.
-    configs: dict[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, parts: Iterable[Listing]) -> Listing:
-        whole = cls()
-        for part in parts:
-            whole.modes.update(part.modes)
-            whole.checksums.update(part.checksums)
-            whole.configs.update(part.configs)
-        return whole
-
-    def checksum(self, name: str) -> str:
-        """Of the one file or folder that is listed. A config counts by its meaning, in the fingerprint."""
-        contents = {**self.checksums, **dict.fromkeys(self.configs, "a config")}
-        if name in contents:
-            return contents[name]
-        return digest(sorted((path[len(name) + 1 :], content) for path, content in contents.items()))
-
-    @property
-    def shared_checksums(self) -> dict[str, str]:
-        """Of the files that are the same for every point."""
-        return {path: checksum for path, checksum in self.checksums.items() if path not in self.configs}
 
 
 def describe(name: str, source: str, configs: Mapping[str, str], left_out: Collection[str]) -> Listing:

@@ -5,37 +5,19 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 from .._host.problem import Problem
-from .job import Job, Request
-from .listing import Listing
+from .contract import Listing, Request
+from .job import Job
 
 # In a project, these lie beside its configs.
 CODE_FOLDERS = ("src", "scripts", "tools")
 
 
-@dataclass(frozen=True)
-class Config:
-    # At the top of a point's folder. Unless the user gave it, it is the original's own.
-    name: str
-    is_named: bool
-    # Whether `set` changes it.
-    is_edited: bool
-    # The original, if it is on this host.
-    path: str = ""
-    # Whether it takes the original's place among `files`. Of several copies of one file, at most one does.
-    replaces: bool = True
-
-
-def configs(request: Request) -> dict[str, Config]:
-    return {key: Config(**values) for key, values in request.configs.items()}
-
-
 def places(request: Request, listing: Listing) -> dict[str, list[str]]:
     """A copy stands wherever `files` has the original, and at the top unless its name is another's there."""
-    given = configs(request)
+    given = request.configs
     found = {key: sorted(path for path, its in listing.configs.items() if its == key) for key in given}
     taken = {*(path.partition("/")[0] for path in listing.modes), *request.job.links}
     for name in {config.name for config in given.values()}:
@@ -54,7 +36,7 @@ def places(request: Request, listing: Listing) -> dict[str, list[str]]:
 def check_copies_are_read(request: Request, listing: Listing, named: Collection[str]) -> None:
     """Refuse a config whose original the program would read. `named` are the paths that the command names."""
     job, real = request.job, {Path(path).resolve(): path for path in named}
-    for key, config in configs(request).items():
+    for key, config in request.configs.items():
         if not config.is_edited or config.is_named:
             continue
         original = Path(config.path).resolve() if config.path else None

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._host.disk import flush
 from .._host.host import read_text
 from .._host.problem import Problem
 from . import disk
@@ -87,9 +88,9 @@ class PointFolder:
 
     def mark_ended(self, code: int) -> None:
         """Only once the output is on the disk: after a power cut, the marker must not stand alone."""
-        disk.flush(self.path / name for name in self.contents())
+        disk.flush_trees(self.path / name for name in self.contents())
         (self.path / f"{EXIT}{code}").touch()
-        disk.flush_entry(self.path)
+        flush(self.path)
 
     def unmark_ended(self) -> None:
         for name in self.entries():

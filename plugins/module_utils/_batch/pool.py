@@ -42,11 +42,11 @@ class Slot:
 
 def slots(job: Job, host: Host) -> list[Slot]:
     found = facts.gather(host, timeout=20)
-    kinds = [gpu["kind"] for gpu in found["accelerators"]]
+    kinds = [gpu.kind for gpu in found.accelerators]
     kind = "nvidia" if "nvidia" in kinds else "amd"
     variable = GPU_VARIABLES[kind]
     gpus = os.environ.get(variable, ",".join(map(str, range(kinds.count(kind))))).replace(",", " ").split()
-    offered = {"cpus": found["cpus"], "memory_bytes": found["memory_bytes"], "gpus": len(gpus)}
+    offered = {"cpus": found.cpus, "memory_bytes": found.memory_bytes, "gpus": len(gpus)}
     room = {name: int(amount // getattr(job, name)) for name, amount in offered.items() if getattr(job, name)}
     # Points that mostly wait may outnumber the CPUs, but never the memory or the GPUs.
     room["cpus"] = job.parallel or room["cpus"]

@@ -68,7 +68,7 @@ class Spool:
             archives.unpack(file, archive.with_suffix(""))
         archive.unlink()
         # Otherwise a power cut could leave a set of empty files under a name that says it is whole.
-        disk.flush([archive.with_suffix("")])
+        disk.flush_trees([archive.with_suffix("")])
         if not self.has_inputs(name):
             archive.with_suffix("").rename(archive.with_name(name))
 

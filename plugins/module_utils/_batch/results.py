@@ -5,9 +5,10 @@ from __future__ import annotations
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from . import archives
+from .contract import Packed
 from .folder import RunFolder
 from .job import SINGLE
 from .point_folder import EXIT, PointFolder
@@ -18,7 +19,7 @@ from .workspace import Workspace
 BATCH_BYTES = 256 << 20
 
 
-def pack(folder: RunFolder, fetched: Mapping[str, str], archive: Path) -> dict[str, Any]:
+def pack(folder: RunFolder, fetched: Mapping[str, str], archive: Path) -> Packed:
     """Pack results that the controller lacks, and say which of those that it has are results no longer."""
     job, stamps, failed, more = folder.staged_job(), dict[str, str](), dict[str, str](), False
     if job.layout == SINGLE:
@@ -45,7 +46,7 @@ def pack(folder: RunFolder, fetched: Mapping[str, str], archive: Path) -> dict[s
                 failed[called] = cause
             elif stamp:
                 stamps[called] = stamp
-    return {"stamps": stamps, "stale": stale, "gone": sorted(gone), "failed_points": failed, "more": more}
+    return Packed(stamps, stale, sorted(gone), failed, more)
 
 
 def _stamp(point: PointFolder) -> str | None:

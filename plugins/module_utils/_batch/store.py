@@ -14,7 +14,8 @@ from .._host.digests import file_sha256
 from .._host.problem import Problem
 from . import archives, disk
 from . import folder as files
-from .listing import Listing, origins
+from .contract import Listing
+from .listing import origins
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Store:
                 raise Problem(f"The input {path} changed while it was being copied.", "Run this again.")
             (scratch / path).chmod(listing.modes[path] & 0o555 | 0o400)
             os.utime(scratch / path, (moment, moment))
-        disk.flush([scratch])
+        disk.flush_trees([scratch])
         if self.path.exists():
             self.path.rename(disk.unused(self.path.parent, f"{self.path.name}-altered-"))
         files.save(self._record, {"files": listing.shared_checksums, "time": moment, **facts})

@@ -12,9 +12,10 @@ from .._host.digests import digest
 from .._host.problem import Problem
 from . import adoption, submissions
 from .comparison import Comparison
+from .contract import Request
 from .folder import OWN, RunFolder, top_names
 from .inputs import InputSet
-from .job import SINGLE, START_TIMES, Request
+from .job import SINGLE, START_TIMES
 from .point_folder import ATTEMPT, DONE, PREFIX, RUNNING, STARTED, PointFolder
 from .points import ONLY_POINT, Point, expand
 from .recipe import Recipe

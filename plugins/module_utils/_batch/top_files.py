@@ -35,7 +35,7 @@ def wanted(folder: RunFolder, inputs: InputSet) -> dict[Path, bytes]:
         f'[ -d "$own" ] || own={shlex.quote(str(folder.own))}\n'
         f'exec sh "$own/{folder.driver_script.name}" submit "$@"\n'
     )
-    manifest = {"name": job.name, "points": job.size, "inputs": inputs.checksums, **request.provenance}
+    manifest = {"name": job.name, "points": job.size, "inputs": inputs.checksums, **vars(request.provenance)}
     texts = {
         **{folder.path / name: text for name, text in job.extras.items()},
         folder.driver_script: f'{HEADER}own={HERE}\nexec {start} "$@"\n',

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._batch import listing
-from ...module_utils._batch.job import Request
+from ...module_utils._batch.contract import Listing, Request
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
@@ -26,8 +26,9 @@ class Planned:
     request: Request
     # The controller's files to send, by their paths in a point's folder.
     files: dict[str, Path]
-    # The controller's folder for results.
+    # The controller's folder for results, and the host and job that it belongs to.
     fetch_to: Path | None
+    owner: str
     remark: str
 
 
@@ -42,30 +43,32 @@ def plan(definitions: object, site: Site, *, output: Path, overrides: Mapping[st
     """`overrides` replace those keys in every job. One error lists each job's first problem."""
     if not isinstance(definitions, list):
         raise Problem("batch_jobs is not a list.", "Begin each job with a dash.")
-    made, problems, names = Plan(), [], list[str]()
+    planned, problems, names = Plan(), [], list[str]()
     for index, definition in enumerate(definitions):
         called = f"batch_jobs[{index}]"
         try:
             given = Fields(definition, "")
             called = plain_name(given.require("name"), "name")
             names.append(called)
-            _add(made, Fields({**given.values, **overrides}, ""), site, output)
+            _add(planned, Fields({**given.values, **overrides}, ""), site, output)
         except Problem as problem:
             problems.append(HostProblem(site.host, f"Job {called}: {problem.cause}", problem.remedy))
     twice = [called for called, count in Counter(names).items() if count > 1]
     problems += [HostProblem(site.host, f"Two jobs are called {called}.", "Rename one.") for called in twice]
-    refuse_any([*problems, *_overlaps(made, site.host)])
-    return made
+    refuse_any([*problems, *_overlaps(planned, site.host)])
+    return planned
 
 
-def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
+def _add(planned: Plan, given: Fields, site: Site, output: Path) -> None:
     reader = next((reader for key, reader in READERS.items() if key in given), sweep_job)
     fields = Fields(given.values, "", reader.KEYS)
     state, on_change = fields.choice("state", STATES), fields.choice("on_change", ("refuse", "keep", "redo"))
     drafts, fetch_to = reader.read(fields, site), _fetch_to(fields, site, output)
     lister = sending.Lister(site, [output, fetch_to] if fetch_to else [output])
+    owner = f"{site.host}:{fields.text('name')}"
     for draft in drafts.jobs:
-        sources, sent = sending.sources(draft), lister.listings(draft)
+        sources, copies = sending.sources(draft), sending.config_copies(draft, site)
+        sent = lister.listings(draft, copies)
         request = Request(
             draft.job,
             state="staged" if draft.held else state,
@@ -73,19 +76,19 @@ def _add(made: Plan, given: Fields, site: Site, output: Path) -> None:
             on_change=on_change,
             as_version_1=draft.as_version_1,
             adopt=fields.flag("adopt"),
-            sent={name: vars(one) for name, one in sent.items()},
+            sent=sent,
             copied={name: source.path for name, source in draft.files.items() if source.on_host},
-            configs={key: asdict(config) for key, config in sending.configs(draft, site).items()},
+            configs=copies,
             fetch_to=str(fetch_to) if fetch_to and site.is_local else "",
             reports=str(output) if site.is_local else "",
             provenance=provenance.of(
                 fields.values, next((Path(path).parent for path in sources.values()), site.search[0])
             ),
         )
-        files = dict(listing.origins(sources, listing.Listing.of(sent.values())))
-        made.jobs.append(Planned(request, files, fetch_to, draft.remark))
-    made.skipped.update(drafts.skipped)
-    made.warnings += drafts.warnings
+        files = dict(listing.origins(sources, Listing.of(sent.values())))
+        planned.jobs.append(Planned(request, files, fetch_to, owner, draft.remark))
+    planned.skipped.update(drafts.skipped)
+    planned.warnings += drafts.warnings
 
 
 def _fetch_to(fields: Fields, site: Site, output: Path) -> Path | None:
@@ -95,8 +98,8 @@ def _fetch_to(fields: Fields, site: Site, output: Path) -> Path | None:
     return output / "batch" / site.host / fields.text("name") if fields.flag("fetch") else None
 
 
-def _overlaps(made: Plan, host: str) -> list[HostProblem]:
-    jobs = sorted((one.request.job for one in made.jobs), key=lambda job: PurePosixPath(job.directory))
+def _overlaps(planned: Plan, host: str) -> list[HostProblem]:
+    jobs = sorted((one.request.job for one in planned.jobs), key=lambda job: PurePosixPath(job.directory))
     return [
         HostProblem(
             host,

@@ -11,6 +11,7 @@ from typing import Any
 
 import yaml
 
+from ...module_utils._batch.contract import Provenance
 from ...module_utils._host.host import run_command
 
 COLLECTION = Path(__file__).parents[3]
@@ -18,10 +19,12 @@ COLLECTION = Path(__file__).parents[3]
 PASSING = ("state", "retry_failed", "on_change", "adopt", "fetch", "submit")
 
 
-def of(definition: Mapping[str, Any], source: Path) -> dict[str, Any]:
+def of(definition: Mapping[str, Any], source: Path) -> Provenance:
     """`source` is the folder of the user's files."""
     lasting = {key: value for key, value in definition.items() if key not in PASSING}
-    return {"definition": _without_env(lasting), "git": _git(source), "collection_version": _version()}
+    # YAML has types that JSON lacks, such as dates.
+    as_json = json.loads(json.dumps(_without_env(lasting), default=str))
+    return Provenance(as_json, _git(source), _version())
 
 
 def _without_env(value: Any) -> Any:

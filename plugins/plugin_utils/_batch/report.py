@@ -1,110 +1,160 @@
-"""The batch jobs' report, from what each host's steps found."""
+"""The batch jobs' report, from what the transfers found on each host."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import asdict
+from pathlib import Path
 
+from ...module_utils._batch.contract import Failure, JobSummary, Progress, Summary
+from ...module_utils._host.problem import Problem
 from .._problems import HostProblem
+from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
 
-Item = Mapping[str, Any]
 COUNTS = ("done", "failed", "interrupted", "running", "waiting")
+PICTURE = Picture(Path(__file__).with_name("picture.html.j2"), {"counts": COUNTS}, is_wide=True)
 # The saved report has more.
 SHOWN_FAILURES = 10
 
 
-def state(job: Item) -> str:
-    if not job["staged"]:
-        return "not staged"
-    if job["active"]:
-        return "running" if job["running"] else "queued"
-    if job["done"] == job["points"]:
-        return "finished"
-    if job["failed"]:
-        return "failed"
-    return "interrupted" if job["interrupted"] or job["was_submitted"] else "staged"
+def status(answers: Mapping[str, Summary | list[Problem]], errors: Mapping[str, str]) -> Report:
+    """`errors` are those of the hosts that gave no answer."""
+    items, skipped = [], []
+    problems = [no_answer(host, error) for host, error in errors.items()]
+    for host, answer in answers.items():
+        if not isinstance(answer, Summary):
+            problems += [HostProblem(host, f"Its jobs cannot be read: {p.cause}", p.remedy) for p in answer]
+            continue
+        for job in answer.jobs:
+            items.append(_item(host, job))
+            problems += _problems(host, job)
+        skipped += [{"host": host, "name": name, "reason": why} for name, why in answer.skipped.items()]
+    columns: dict[str, Column] = {
+        "HOST": "host",
+        "JOB": "name",
+        "SCHEDULER": "scheduler",
+        "STATE": "state",
+        **{name.upper(): _count(name) for name in ("nodes", "points", *COUNTS)},
+        "FOLDER": "directory",
+    }
+    table = tabulate("Batch jobs", columns, items, _footer(items, skipped))
+    return Report("batch", items, problems, table, {"skipped": skipped}, PICTURE)
 
 
-def progress(job: Item) -> str:
-    counts = [f"{job['done']:,} of {job['points']:,} done"]
-    counts += [f"{job[key]:,} {key}" for key in COUNTS[1:] if job[key]]
-    line = f"{job['name']}: {', '.join(counts)}"
-    if job.get("outage"):
-        return f"{line} (Slurm does not answer)"
-    return f"{line} ({', '.join(job['pending_reasons'])})" if job.get("pending_reasons") else line
-
-
-def problems(host: str, job: Item) -> Iterator[HostProblem]:
-    if not job["staged"] or job["wanted"] == "cancelled":
-        return
-    yield from _failures(host, job)
-    yield from _slurm_problems(host, job)
-    abandoned = job["interrupted"] + (job["waiting"] - job["queued"]) * job["was_submitted"]
-    if abandoned:
-        killed = next((failure for failure in job["failures"] if failure["state"] == "interrupted"), None)
-        how = (
-            f" {killed['point']} was killed by signal {killed['exit_code'] - 128}."
-            if killed and killed["exit_code"]
-            else ""
-        )
-        yield HostProblem(
+def unfinished(host: str, summary: Summary) -> list[HostProblem]:
+    """A problem for each job that was to be finished and is not."""
+    return [
+        HostProblem(
             host,
-            f"{job['name']}: {abandoned:,} of its points stopped or never started.{how}"
-            + _quoted(job["scheduler_said"]),
-            "Run batch.yml to submit them again. If time or memory ran out, allow more first.",
+            f"A job has not finished. {progress_line(job)}.",
+            "It goes on; run batch.yml to wait again." if job.is_awaited else "See the problems above.",
         )
+        for job in summary.jobs
+        if job.wanted == "finished" and job.progress.done < job.progress.points
+    ]
 
 
-def footer(report: Item) -> list[str]:
-    lines = [f"Skipped {one['name']} on {one['host']}: {one['reason']}" for one in report["skipped"]]
+def progress_line(job: JobSummary) -> str:
+    progress = job.progress
+    counts = [f"{progress.done:,} of {progress.points:,} done"]
+    counts += [f"{count:,} {name}" for name in COUNTS[1:] if (count := getattr(progress, name))]
+    line = f"{job.name}: {', '.join(counts)}"
+    if progress.outage:
+        return f"{line} (Slurm does not answer)"
+    return f"{line} ({', '.join(progress.pending_reasons)})" if progress.pending_reasons else line
+
+
+def _item(host: str, job: JobSummary) -> Item:
+    item, progress = asdict(job), job.progress
+    counted = item.pop("progress")
+    if not progress.staged:
+        counted = {"directory": progress.directory, "staged": False}
+    return {"host": host, "state": _state(progress), **item, **counted, "active": progress.active}
+
+
+def _state(progress: Progress) -> str:
+    if not progress.staged:
+        return "not staged"
+    if progress.active:
+        return "running" if progress.running else "queued"
+    if progress.done == progress.points:
+        return "finished"
+    if progress.failed:
+        return "failed"
+    return "interrupted" if progress.interrupted or progress.was_submitted else "staged"
+
+
+def _count(name: str) -> Column:
+    return lambda item: f"{item[name]:,}" if item.get(name) else None
+
+
+def _footer(items: list[Item], skipped: list[dict[str, str]]) -> list[str]:
+    lines = [f"Skipped {one['name']} on {one['host']}: {one['reason']}" for one in skipped]
     lines += [
         f"{job['name']} on {job['host']} waits in Slurm's queue: {', '.join(job['pending_reasons'])}"
-        for job in report["items"]
+        for job in items
         if job.get("pending_reasons")
     ]
-    staged = [job for job in report["items"] if job["state"] == "staged"]
-    if staged:
-        points, nodes = sum(job["waiting"] for job in staged), sum(job["nodes"] or 0 for job in staged)
-        lines.append(
-            f"Staged and not submitted: jobs {len(staged):,}, points {points:,}"
-            + f", nodes {nodes:,}" * bool(nodes)
-            + ". `state: submitted` starts a job."
-        )
+    if staged := [job for job in items if job["state"] == "staged"]:
+        totals = f"jobs {len(staged):,}, points {sum(job['waiting'] for job in staged):,}"
+        if nodes := sum(job["nodes"] or 0 for job in staged):
+            totals += f", nodes {nodes:,}"
+        lines.append(f"Staged and not submitted: {totals}. `state: submitted` starts a job.")
     return lines
 
 
-def _slurm_problems(host: str, job: Item) -> Iterator[HostProblem]:
-    if job.get("outage"):
-        yield HostProblem(
-            host,
-            f"{job['name']}: Slurm does not answer, so its unfinished points count as waiting."
-            + _quoted(job["outage"].splitlines()),
+def _problems(host: str, job: JobSummary) -> list[HostProblem]:
+    if job.wanted == "cancelled":
+        return []
+    found = [*_failed_points(job.progress), *_slurm_problems(job.progress), *_abandoned_points(job.progress)]
+    return [HostProblem(host, f"{job.name}: {problem.cause}", problem.remedy) for problem in found]
+
+
+def _failed_points(progress: Progress) -> Iterator[Problem]:
+    """Points that ended with the same code and last lines are one problem."""
+    alike: dict[tuple[int | None, str], list[Failure]] = {}
+    for failure in progress.failures:
+        if failure.state == "failed":
+            alike.setdefault((failure.exit_code, _quoted(failure.last_lines)), []).append(failure)
+    unshown = progress.failed
+    retry = "Run batch.yml with -e batch_retry_failed=true, or correct the job."
+    for (code, last_lines), (first, *others) in list(alike.items())[:SHOWN_FAILURES]:
+        points = f"{first.point} and {len(others):,} more" if others else first.point
+        yield Problem(f"{points} failed with exit code {code}.{last_lines}", f"Read {first.log}. {retry}")
+        unshown -= 1 + len(others)
+    if unshown:
+        yield Problem(f"{unshown:,} more points failed.", "See the saved report.")
+
+
+def _slurm_problems(progress: Progress) -> Iterator[Problem]:
+    if progress.outage:
+        yield Problem(
+            "Slurm does not answer, so its unfinished points count as waiting."
+            + _quoted(progress.outage.splitlines()),
             "Look again when Slurm is back. What was submitted goes on by itself.",
         )
-    if job.get("stuck_reasons"):
-        yield HostProblem(
-            host,
-            f"{job['name']}: Slurm will not start it as it was submitted: {', '.join(job['stuck_reasons'])}.",
+    if progress.stuck_reasons:
+        yield Problem(
+            f"Slurm will not start it as it was submitted: {', '.join(progress.stuck_reasons)}.",
             "Run batch.yml once with `state: cancelled`. Then bring the job's `slurm` and `resources` "
             "within the site's limits (`scontrol show partition`, `sacctmgr show qos`), and submit it again.",
         )
 
 
-def _failures(host: str, job: Item) -> Iterator[HostProblem]:
-    """Points that ended with the same code and words are one problem."""
-    alike: dict[tuple[int, str], list[Item]] = {}
-    for failure in job["failures"]:
-        if failure["state"] == "failed":
-            alike.setdefault((failure["exit_code"], _quoted(failure["last_lines"])), []).append(failure)
-    unshown = job["failed"]
-    retry = "Run batch.yml with -e batch_retry_failed=true, or correct the job."
-    for (code, words), (first, *others) in list(alike.items())[:SHOWN_FAILURES]:
-        points = first["point"] + f" and {len(others):,} more" * bool(others)
-        cause = f"{job['name']}: {points} failed with exit code {code}.{words}"
-        yield HostProblem(host, cause, f"Read {first['log']}. {retry}")
-        unshown -= 1 + len(others)
-    if unshown:
-        yield HostProblem(host, f"{job['name']}: {unshown:,} more points failed.", "See the saved report.")
+def _abandoned_points(progress: Progress) -> Iterator[Problem]:
+    count = progress.interrupted
+    if progress.was_submitted:
+        count += progress.waiting - progress.queued
+    if not count:
+        return
+    cause = f"{count:,} of its points stopped or never started."
+    killed = next((failure for failure in progress.failures if failure.state == "interrupted"), None)
+    if killed and killed.exit_code:
+        cause += f" {killed.point} was killed by signal {killed.exit_code - 128}."
+    yield Problem(
+        cause + _quoted(progress.scheduler_said),
+        "Run batch.yml to submit them again. If time or memory ran out, allow more first.",
+    )
 
 
 def _quoted(lines: list[str]) -> str:

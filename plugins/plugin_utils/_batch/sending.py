@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import tarfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ...module_utils._batch import listing, placing
+from ...module_utils._batch import archives, listing
+from ...module_utils._batch.contract import ConfigCopy, Listing
 from ...module_utils._batch.folder import OWN
 from .draft import Draft
 from .site import Site
@@ -18,10 +20,10 @@ def sources(draft: Draft) -> dict[str, str]:
     return {name: source.path for name, source in draft.files.items() if not source.on_host}
 
 
-def configs(draft: Draft, site: Site) -> dict[str, placing.Config]:
+def config_copies(draft: Draft, site: Site) -> dict[str, ConfigCopy]:
     uses = Counter(config.source for config in draft.configs.values())
     return {
-        key: placing.Config(
+        key: ConfigCopy(
             config.name,
             config.is_named,
             is_edited=bool(config.generated.get("slots")),
@@ -32,6 +34,13 @@ def configs(draft: Draft, site: Site) -> dict[str, placing.Config]:
     }
 
 
+def pack(files: Mapping[str, Path], archive: Path) -> None:
+    """`files` are by their paths in a point's folder."""
+    with tarfile.open(archive, "w") as packed:
+        for path, file in files.items():
+            archives.add(packed, file.resolve(), path)
+
+
 class Lister:
     """Reads each file once for all the folders of a sized job."""
 
@@ -40,12 +49,12 @@ class Lister:
         self._site, self._results = site, [str(path) for path in results]
         self._describe = functools.cache(_describe)
 
-    def listings(self, draft: Draft) -> dict[str, listing.Listing]:
-        job, is_local, placed = draft.job, self._site.is_local, configs(draft, self._site)
+    def listings(self, draft: Draft, copies: Mapping[str, ConfigCopy]) -> dict[str, Listing]:
+        job, is_local = draft.job, self._site.is_local
         originals = tuple(
             (key, config.source.path)
             for key, config in draft.configs.items()
-            if placed[key].replaces and (is_local or not config.source.on_host)
+            if copies[key].replaces and (is_local or not config.source.on_host)
         )
         left_out = list(self._results)
         if is_local:
@@ -60,5 +69,5 @@ class Lister:
 
 def _describe(
     name: str, path: str, originals: tuple[tuple[str, str], ...], left_out: tuple[str, ...]
-) -> listing.Listing:
+) -> Listing:
     return listing.describe(name, path, dict(originals), left_out)

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Stage sweeps and sized MPI jobs, run them, and resume them
     description:
       - It needs no root, and installs nothing outside the jobs' folders.
-      - The entry point C(status) only reads. Both register C(batch_report).
+      - Jobs run as the login user, whatever C(become) says. It registers C(batch_report).
     author: The meshfleet developers
     examples: |
       - name: Stage a sweep
@@ -50,3 +50,9 @@ argument_specs:
       batch_ray_home:
         description: Where to look for an embedded Ray node. The default is C(meshfleet_home).
         type: str
+  validate:
+    short_description: Check the variables other than the jobs, and touch no host
+  apply:
+    short_description: After validate, stage, submit, await and fetch the jobs, and register batch_report
+  status:
+    short_description: Register each job's progress as batch_report

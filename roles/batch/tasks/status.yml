@@ -1,3 +1,16 @@
 ---
-# Not moved to the one shape yet.
-[]
+- name: Validate
+  ansible.builtin.import_tasks: validate.yml
+
+- name: Read the run folders, as the login user
+  meshfleet.compute._batch:
+    stage: status
+  vars:
+    ansible_become: false
+  ignore_unreachable: true
+
+- name: Report on the jobs
+  meshfleet.compute._batch:
+    step: report_status
+  run_once: true
+  register: batch_report

@@ -2,24 +2,24 @@
 
 import contextlib
 import functools
-import json
 import os
 import signal
 import sys
-import threading
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch import converge, results, status
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.contract import Desired
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch.job import Request
-from ansible_collections.meshfleet.compute.plugins.module_utils._host import processes
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import messages, processes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
-from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import wait_for
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Host, wait_for
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import plan, transfer
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.stages import Context
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import plan, sending
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.results import Results
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.site import Site
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
 
@@ -55,13 +55,14 @@ class Desk:
 
     def apply(self, *jobs, check=False):
         """The jobs' states, once those that are to be finished have come to rest."""
-        made, archives = self.plan(*jobs), {}
-        requests = [Request.of(json.loads(json.dumps(asdict(one.request)))) for one in made.jobs]
-        changes = Changes(check_mode=check, state=self.path / "no-ledger")
-        while "lacking" in converge.converge(changes, requests, archives):
-            for index, one in enumerate(made.jobs):
-                archives[one.request.job.directory] = self.path / f"inputs-{index}.tar"
-                transfer.pack_inputs(one.files, archives[one.request.job.directory])
+        planned = self.plan(*jobs).jobs
+        requests = messages.loads(messages.dumps([one.request for one in planned]))
+        desired, changes = Desired(requests, {}), Changes(check_mode=check, state=self.path / "no-ledger")
+        while converge.converge(Context(Host(), changes), desired).lacking:
+            for index, one in enumerate(planned):
+                archive = self.path / f"inputs-{index}.tar"
+                sending.pack(one.files, archive)
+                desired.archives[one.request.job.directory] = str(archive)
         self.changed = bool(changes.diffs)
         waits = any(request.state == "finished" for request in requests)
         return status.watch([RunFolder(Path(request.job.directory)) for request in requests], 120 * waits)
@@ -70,9 +71,9 @@ class Desk:
         return self.apply({**job, "state": "finished", **more})[0]
 
     def fetch(self, to="fetched", runs=None):
-        runs, archive = runs or self.runs, self.path / f"results-{threading.get_ident()}.tar"
-        return transfer.Results(self.path / to, "desk:job").fetch(
-            str(runs), lambda fetched: (results.pack(RunFolder(runs), fetched, archive), archive)
+        folder = RunFolder(runs or self.runs)
+        return Results(self.path / to, "desk:job").fetch(
+            str(folder.path), functools.partial(results.pack, folder)
         )
 
     def refuses(self, job, *phrases):

@@ -84,7 +84,7 @@ def test_a_file_that_the_job_names_is_an_input(desk, monkeypatch, naming):
     monkeypatch.setenv("HOME", str(desk.path))
     job = json.loads(json.dumps(naming).replace("/desk", str(desk.path)))
     desk.write("my file", "true")
-    assert desk.finish(job)["done"] == 1
+    assert desk.finish(job).done == 1
     desk.write("my file", "true # edited")
     desk.refuses(job, f"{desk.path}/my file", "track: false")
 
@@ -94,7 +94,7 @@ def test_what_a_job_writes_by_a_redirect_or_to_a_new_path_is_no_input(desk):
     job = desk.counting(f"echo $1 >> {desk.path}/summary; echo $1 | tee -a {desk.path}/new")
     desk.finish(job)
     desk.finish(job, sweep={"n": [1, 2, 3, 4]})
-    assert desk.finish(job, sweep={"n": [1, 2, 3, 4]})["done"] == 4
+    assert desk.finish(job, sweep={"n": [1, 2, 3, 4]}).done == 4
     assert (desk.changed, desk.tally()) == (False, ["1", "2", "3", "4"])
 
 
@@ -104,8 +104,8 @@ def test_a_job_that_writes_into_a_link_is_told_how_to_say_so(desk):
     desk.finish(job)
     desk.refuses(job, "track: false")
     untracked = {**job, "links": {"c": {"path": "cache", "track": False}}}
-    assert desk.finish(untracked, sweep={"n": [1, 2, 3, 4]})["done"] == 4
-    assert desk.finish(untracked)["done"] == 3
+    assert desk.finish(untracked, sweep={"n": [1, 2, 3, 4]}).done == 4
+    assert desk.finish(untracked).done == 3
     assert desk.tally() == ["1", "2", "3", "4"]
     desk.finish(job)
     desk.write("cache/index", "tracked again")
@@ -129,7 +129,7 @@ def test_a_link_to_another_job_s_results_is_an_input(desk):
     desk.finish(first)
     desk.finish(second)
     desk.finish(first, parallel=1)
-    assert desk.finish(second)["done"] == 1
+    assert desk.finish(second).done == 1
     desk.finish(first, sweep={"n": [1, 2]})
     desk.refuses(second, "first/n=2")
 

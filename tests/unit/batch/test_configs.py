@@ -168,7 +168,7 @@ def test_a_change_to_a_directive_is_refused_under_a_finished_point(desk):
     desk.write("c.yaml", "# @package a\nk: 1\n")
     desk.finish(job)
     desk.write("c.yaml", "# @package a\nk:  1 # one\n")
-    assert desk.apply(job)[0]["done"] == 1
+    assert desk.apply(job)[0].done == 1
     desk.write("c.yaml", "# @package b\nk: 1\n")
     desk.refuses(job, "1 finished point")
 

@@ -9,7 +9,7 @@ import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch import archives, results
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import transfer
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.results import Results
 from tests.unit.batch.desk import files_in
 
 
@@ -33,11 +33,11 @@ def test_results_are_fetched_once_without_inputs_and_never_overwritten(desk):
     desk.fetch()
     assert outputs(desk) == {"n=1": "new", "n=1.earlier-1": "old"}
     for other in (
-        transfer.Results(desk.path / "fetched", "login:job"),
-        transfer.Results(desk.path, "desk:job"),
+        Results(desk.path / "fetched", "login:job"),
+        Results(desk.path, "desk:job"),
     ):
         with pytest.raises(Problem, match="holds other files"):
-            other.stamps()
+            other.check_owner()
 
 
 def test_an_old_result_is_set_aside_when_its_point_now_fails_or_has_left_the_sweep(desk):
@@ -49,7 +49,7 @@ def test_an_old_result_is_set_aside_when_its_point_now_fails_or_has_left_the_swe
     desk.finish(job, on_change="redo", sweep={"n": [1, 2]})
     desk.fetch()
     assert outputs(desk) == {"n=1": "new", **{f"n={n}.earlier-1": "old" for n in (1, 2, 3)}}
-    assert desk.finish(job)["done"] == 2
+    assert desk.finish(job).done == 2
     assert [(desk.runs / "n=3" / name).read_text() for name in ("out", ".attempt-1/out")] == ["new", "old"]
 
 

@@ -18,7 +18,7 @@ def project(desk):
 def test_what_a_point_rewrites_or_writes_beside_its_code_is_its_own_and_is_fetched(desk):
     project(desk)
     job = desk.counting("sed -i s/RATE/$1/ proj/settings; proj/bin/run.sh $1", files=["proj"])
-    assert desk.finish(job)["done"] == 3
+    assert desk.finish(job).done == 3
     desk.fetch()
     for n in (1, 2, 3):
         fetched = desk.path / f"fetched/n={n}"
@@ -54,9 +54,9 @@ def test_a_new_attempt_starts_from_clean_inputs(desk):
         'echo more >> proj/settings; echo more >> params.json; rm proj/conf/other.yaml; [ -e "$DESK/gate" ]'
     )
     job = desk.counting(script, files=["proj"], sweep={"n": [1]})
-    assert desk.finish(job)["failed"] == 1
+    assert desk.finish(job).failed == 1
     desk.write("gate", "")
-    assert desk.finish(job, retry_failed=True)["done"] == 1
+    assert desk.finish(job, retry_failed=True).done == 1
     for attempt in ("n=1", "n=1/.attempt-1"):
         assert (desk.runs / attempt / "proj/settings").read_text() == "rate=RATE\nmore\n"
         assert (desk.runs / attempt / "params.json").read_text().count("more") == 1
@@ -69,7 +69,7 @@ def test_a_finished_sweep_holds_the_project_once(desk):
         desk.write(f"proj/part-{index}", f"{index}" * 50_000)
     desk.write("proj/module.py", "")
     script = "cd proj; python3 -c 'import module'; echo $1 > log"
-    assert desk.finish(desk.counting(script, files=["proj"], sweep={"n": {"stop": 10}}))["done"] == 10
+    assert desk.finish(desk.counting(script, files=["proj"], sweep={"n": {"stop": 10}})).done == 10
     project_size, used = (
         int(subprocess.run(["du", "-s", path], capture_output=True, check=True).stdout.split()[0])
         for path in (desk.path / "proj", desk.runs)
@@ -103,7 +103,7 @@ def test_a_config_s_copy_stands_wherever_files_has_the_original(desk, on_host):
         f"lr: {n}  # the rate\n" * 2 for n in (1, 2)
     ]
     desk.write("proj/conf/config.yaml", "# Only a comment is new.\nlr: 0.1\n")
-    assert desk.finish(job)["done"] == 3
+    assert desk.finish(job).done == 3
     assert desk.tally() == ["1", "2", "3"]
 
 
@@ -133,16 +133,16 @@ def test_a_config_whose_original_the_program_would_read_is_refused(desk):
     desk.refuses(
         {**job, "command": ["true"], "files": ["proj"], "config": twin}, "read proj/conf/config.yaml"
     )
-    assert desk.finish({**job, "command": ["python3", script, "--config=config.yaml"]})["done"] == 1
+    assert desk.finish({**job, "command": ["python3", script, "--config=config.yaml"]}).done == 1
 
 
 def test_a_checkpoint_is_set_aside_when_an_input_takes_its_name(desk):
     job = desk.counting(
         "[ -e model.ckpt ] || ! echo trained > model.ckpt", keep_partial=True, sweep={"n": [1]}
     )
-    assert desk.finish(job)["failed"] == 1
+    assert desk.finish(job).failed == 1
     desk.write("model.ckpt", "given")
-    assert desk.finish(job, files=["model.ckpt"])["done"] == 1
+    assert desk.finish(job, files=["model.ckpt"]).done == 1
     assert (desk.runs / "n=1/.attempt-1/model.ckpt").read_text() == "trained\n"
     assert (desk.runs / "n=1/model.ckpt").read_text() == "given"
 
@@ -156,7 +156,7 @@ def test_a_partial_run_keeps_its_files_through_a_harmless_restaging(desk):
     desk.finish(job)
     desk.write("proj/conf/config.yaml", "lr: 0.1\n")
     desk.write("gate", "")
-    assert desk.finish(job, retry_failed=True)["done"] == 1
+    assert desk.finish(job, retry_failed=True).done == 1
     assert (desk.runs / "n=1/proj/conf/ckpt").read_text() == "step\nstep\n"
     assert (desk.runs / "n=1/.attempt-1/proj/conf/config.yaml").read_text().endswith("# mine\n")
 
@@ -183,5 +183,5 @@ def test_setup_can_use_the_job_s_own_files(desk):
         "command": ["built", "{n}"],
         "sweep": {"n": [1, 2]},
     }
-    assert desk.finish(job)["done"] == 2
+    assert desk.finish(job).done == 2
     assert [(desk.runs / f"n={n}/proj/bin/logs/n").read_text() for n in (1, 2)] == ["1\n", "2\n"]

@@ -5,7 +5,7 @@ VALUES = ["k3y!", "7-chars", 'it\'s "a" $ecret\\\\ x', "first line\n  second lin
 
 def last_lines(desk, value, script):
     job = {"command": ["bash", "-c", f"{script}; exit 3"], "env": {"KEY": value}, "sweep": {"n": [7]}}
-    return desk.finish(job)["failures"][0]["last_lines"]
+    return desk.finish(job).failures[0].last_lines
 
 
 @pytest.mark.parametrize("value", [*VALUES, "ab{n}c"])

@@ -20,11 +20,11 @@ def old(desk, monkeypatch):
 
 
 def test_finished_points_stay_finished_and_the_others_run(old):
-    assert [old.apply(SWEEP)[0][state] for state in ("done", "failed", "waiting")] == [2, 1, 2]
+    assert [getattr(old.apply(SWEEP)[0], state) for state in ("done", "failed", "waiting")] == [2, 1, 2]
     old.apply(SWEEP)
     assert (old.changed, old.fetch().changed) == (False, False)
     old.write("gate", "")
-    assert (old.finish(SWEEP, retry_failed=True)["done"], old.finish(SIZED)["done"]) == (5, 1)
+    assert (old.finish(SWEEP, retry_failed=True).done, old.finish(SIZED).done) == (5, 1)
     assert old.tally() == ["1", "2", "3", "3", "4", "5", "sized"]
     assert [(old.runs / name).read_text() for name in ("n=1/out", "n=1/proj/model.py")] == ["1\n", ""]
     assert "lr: &lr 4\n" in (old.runs / "n=4/proj/conf/config.yaml").read_text()
@@ -57,7 +57,7 @@ def test_a_linked_file_that_was_edited_with_its_time_kept_is_noticed(old):
 
 def test_an_old_result_can_be_redone_and_is_kept(old):
     old.write("proj/model.py", "edited")
-    assert old.finish(SWEEP, sweep={"n": [1]}, on_change="redo")["done"] == 1
+    assert old.finish(SWEEP, sweep={"n": [1]}, on_change="redo").done == 1
     assert [(old.runs / "n=1" / name).read_text() for name in ("proj/model.py", ".attempt-1/out")] == [
         "edited",
         "1\n",
@@ -68,10 +68,10 @@ def test_an_old_result_can_be_redone_and_is_kept(old):
 def test_a_point_that_the_released_driver_runs_is_left_alone_until_it_is_cancelled(old, state):
     subprocess.run([old.runs / "submit.sh"], check=True)
     until((old.runs / "n=5/out").exists)
-    assert old.apply({**SWEEP, "state": "submitted"})[0]["running"] == 1
+    assert old.apply({**SWEEP, "state": "submitted"})[0].running == 1
     if state == "finished":
         old.write("gate", "")
     found = old.apply({**SWEEP, "state": state})[0]
-    assert (found["done"], found["active"]) == (3 + (state == "finished"), False)
-    assert old.apply(SWEEP)[0]["done"] == found["done"]
+    assert (found.done, found.active) == (3 + (state == "finished"), False)
+    assert old.apply(SWEEP)[0].done == found.done
     assert old.tally() == ["1", "2", "3", "4", "5", "sized"]

@@ -28,7 +28,7 @@ def test_the_default_only_stages_and_check_mode_not_even_that(desk):
     desk.apply({**job, "state": "submitted"}, check=True)
     assert desk.changed
     assert not desk.runs.exists()
-    assert desk.apply(job)[0]["waiting"] == 3
+    assert desk.apply(job)[0].waiting == 3
     assert (desk.changed, desk.tally()) == (True, [])
     desk.apply(job)
     assert not desk.changed
@@ -44,9 +44,9 @@ def test_only_what_is_new_runs_again(desk):
     desk.write("c.yml", "# now with a comment\nb:   2\n\na: 1\n")
     desk.write("one.txt", "1")
     harmless = {"slurm": {"time": "5", "partition": "p"}, "setup": ["# why", "true"]}
-    assert desk.finish(job, sweep={"n": {"start": 1, "stop": 5}}, **harmless)["done"] == 4
+    assert desk.finish(job, sweep={"n": {"start": 1, "stop": 5}}, **harmless).done == 4
     assert desk.tally() == ["1", "2", "3", "4"]
-    assert desk.finish(job, sweep={"n": [4]})["done"] == 1
+    assert desk.finish(job, sweep={"n": [4]}).done == 1
     assert len(desk.points()) == 4
 
 
@@ -90,11 +90,11 @@ def test_a_point_whose_folder_was_deleted_is_staged_and_run_again(desk):
 def test_failures_are_reported_and_retried_on_request(desk):
     job = desk.counting('[ $1 != 2 -o -e "$DESK/gate" ] || { echo half > out; echo why >&2; exit 3; }')
     state = desk.finish(job)
-    assert (state["done"], state["failed"]) == (2, 1)
-    assert [(f["point"], f["exit_code"], f["last_lines"]) for f in state["failures"]] == [("n=2", 3, ["why"])]
+    assert (state.done, state.failed) == (2, 1)
+    assert [(f.point, f.exit_code, f.last_lines) for f in state.failures] == [("n=2", 3, ["why"])]
     desk.write("gate", "")
-    assert desk.finish(job)["failed"] == 1
-    assert desk.finish(job, retry_failed=True)["done"] == 3
+    assert desk.finish(job).failed == 1
+    assert desk.finish(job, retry_failed=True).done == 3
     assert desk.tally() == ["1", "2", "2", "3"]
     assert not (desk.runs / "n=2/out").exists()
 
@@ -103,10 +103,10 @@ def test_a_killed_run_resumes_from_a_clean_folder(desk):
     job = start_gated(desk)
     desk.kill_driver()
     desk.kill_point("n=2")
-    until(lambda: not desk.apply(job)[0]["active"])
-    assert [desk.apply(job)[0][key] for key in ("done", "interrupted", "waiting")] == [1, 1, 1]
+    until(lambda: not desk.apply(job)[0].active)
+    assert [getattr(desk.apply(job)[0], key) for key in ("done", "interrupted", "waiting")] == [1, 1, 1]
     desk.write("gate", "")
-    assert desk.finish(job)["done"] == 3
+    assert desk.finish(job).done == 3
     assert desk.tally() == ["1", "2", "2", "3"]
     assert [(desk.runs / "n=2" / name).read_text() for name in ("out", ".attempt-1/out")] == [
         "half\nwhole\n",
@@ -117,9 +117,9 @@ def test_a_killed_run_resumes_from_a_clean_folder(desk):
 def test_a_point_that_outlives_its_driver_counts_and_is_not_started_again(desk):
     job = start_gated(desk)
     desk.kill_driver()
-    until(lambda: desk.apply({**job, "parallel": 2, "state": "submitted"})[0]["done"] == 2)
+    until(lambda: desk.apply({**job, "parallel": 2, "state": "submitted"})[0].done == 2)
     desk.write("gate", "")
-    assert desk.finish(job)["done"] == 3
+    assert desk.finish(job).done == 3
     assert desk.tally() == ["1", "2", "3"]
 
 
@@ -130,7 +130,7 @@ def test_a_cancelled_point_is_not_done_even_if_it_exits_with_zero(desk, orphaned
     if orphaned:
         desk.kill_driver()
     state = desk.apply({**job, "state": "cancelled"})[0]
-    assert [state[key] for key in ("done", "interrupted", "waiting", "active")] == [1, 1, 1, False]
+    assert [getattr(state, key) for key in ("done", "interrupted", "waiting", "active")] == [1, 1, 1, False]
     desk.write("gate", "")
     desk.finish(job)
     assert (desk.runs / "n=2/out").read_text() == "half\nhalf\nwhole\n"
@@ -152,7 +152,7 @@ def test_staging_that_was_cut_short_is_completed(desk, monkeypatch, writes):
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):  # noqa: PT012
         patched.setattr(workspace, "write", dying)
         desk.apply({**job, "sweep": {"n": [0, 1, 2, 3]}})
-    assert desk.finish(job, sweep={"n": [0, 1, 2, 3]})["done"] == 4
+    assert desk.finish(job, sweep={"n": [0, 1, 2, 3]}).done == 4
     assert desk.tally() == ["0", "1", "2", "3"]
     assert all((desk.runs / f"n={n}/out").read_text() == f'{{"a": {n}}}' for n in range(4))
 
@@ -164,14 +164,14 @@ def test_simultaneous_submissions_and_task_lines_run_each_point_once(desk):
     desk.apply(job)
     commands = [*[[desk.runs / "submit.sh"]] * 3, *(["bash", "-c", line] for line in lines)]
     assert [process.wait() for process in list(map(subprocess.Popen, commands))] == [0] * 11
-    assert desk.finish(job)["done"] == 8
+    assert desk.finish(job).done == 8
     assert desk.tally() == list("01234567")
 
 
 def test_the_pool_keeps_its_bound_across_submissions(desk):
     job = desk.counting('mkdir "$DESK/busy" && sleep 0.3 && rmdir "$DESK/busy"', parallel=1)
     desk.apply({**job, "state": "submitted"})
-    assert desk.finish(job, sweep={"n": [1, 2, 3, 4, 5]})["done"] == 5
+    assert desk.finish(job, sweep={"n": [1, 2, 3, 4, 5]}).done == 5
 
 
 @pytest.mark.parametrize(
@@ -210,4 +210,4 @@ def test_a_point_that_starts_while_it_is_looked_at_keeps_its_job_active(desk, mo
 
     monkeypatch.setattr(PointFolder, "state", state_and_then_start)
     with folder.locks.holding(submission.token), folder.locks.holding("n=1"):
-        assert status.watch([folder], 0)[0]["active"]
+        assert status.watch([folder], 0)[0].active

@@ -125,14 +125,14 @@ def test_an_old_folder_is_adopted_only_on_request_and_keeps_its_results(desk):
     desk.write("other.ini", INI.replace("psi = 0.7", "psi = 0.8"))
     desk.refuses({"ringdown": "other.ini", "adopt": True}, "[target] psi")
 
-    assert [desk.apply({**job, "adopt": True})[0][key] for key in ("done", "waiting")] == [1, 2]
+    assert [getattr(desk.apply({**job, "adopt": True})[0], key) for key in ("done", "waiting")] == [1, 2]
     assert (desk.runs / "engine" / FOLDERS[0] / "result.nc").read_bytes() == hdf5(100, 100)
     assert (desk.runs / "engine" / FOLDERS[1] / ".attempt-1/result.nc").read_bytes() == hdf5(100, 80)
     assert (desk.runs / ".meshfleet/adopted/submit.sh").read_text() == "the old script"
     desk.write(
         "pipe.ini", INI.replace("t0-stop = 4", "t0-stop = 8").replace("psi = 0.7", "psi = 0.7  # checked")
     )
-    assert [desk.apply(job)[0][key] for key in ("done", "waiting")] == [1, 4]
+    assert [getattr(desk.apply(job)[0], key) for key in ("done", "waiting")] == [1, 4]
 
 
 def staged(desk, text):
@@ -202,7 +202,7 @@ def test_a_config_with_default_is_adopted_unless_it_names_other_data(desk, keeps
     desk.write("pipe.ini", text.replace(".txt", "-clean.txt"))
     desk.refuses(job, "[data] path")
     desk.write("pipe.ini", text)
-    assert desk.apply(job)[0]["done"] == 1
+    assert desk.apply(job)[0].done == 1
 
 
 @pytest.mark.parametrize("is_local", [True, False])
@@ -216,6 +216,6 @@ def test_other_strain_data_is_a_change(desk, is_local):
     desk.write(desk.runs / "engine" / FOLDERS[0] / "config.ini", old)
     (desk.runs / "engine" / FOLDERS[0] / "result.nc").write_bytes(hdf5(100, 100))
     job = {"ringdown": "pipe.ini", "adopt": True}
-    assert desk.apply(job)[0]["done"] == 1
+    assert desk.apply(job)[0].done == 1
     desk.write("data/L-L1.txt", "cleaned")
     desk.refuses(job, "1 finished point", "L-L1.txt")

@@ -86,7 +86,7 @@ def test_a_system_submits_only_on_its_host_and_only_the_chosen_sizes(desk):
     job["systems"] |= {"far": {**DESK, "host": "login"}, "spare": DESK}
     job["jobs"]["j"]["t"] = {"requirements": {"obs_count": 2}}
     states = desk.apply({**job, "state": "finished", "submit": {"sizes": ["t"]}})
-    done = {state["directory"].rpartition("/")[2]: state["done"] for state in states}
+    done = {state.directory.rpartition("/")[2]: state.done for state in states}
     assert done == {"job_d_j_s": 0, "job_d_j_t": 1, "job_spare_j_s": 0, "job_spare_j_t": 0}
 
 
@@ -95,7 +95,7 @@ def test_a_program_is_checked_unless_the_template_provides_it(desk):
     with pytest.raises(Problem, match="mine, which is not found"):
         desk.finish(sized(command=["mine"]))
     desk.write("site.sh", f"#!/bin/bash\nexport PATH={desk.path}/bin:$PATH\n@command@\n")
-    assert desk.finish(sized({"template": "site.sh"}, command=["mine"]))["done"] == 1
+    assert desk.finish(sized({"template": "site.sh"}, command=["mine"])).done == 1
 
 
 def test_argparse_reads_a_parameter_file_as_it_was_meant(desk):
@@ -143,11 +143,11 @@ def test_a_killed_steps_output_is_made_again_and_a_finished_ones_is_not(desk):
     assert "already running" in subprocess.check_output(["./run.sh"], cwd=folder, text=True)
     desk.kill_driver()
     desk.kill_point("job_d_j_s")
-    until(lambda: desk.apply(job)[0]["interrupted"])
+    until(lambda: desk.apply(job)[0].interrupted)
     desk.write("gate", "")
     subprocess.run(["./run.sh"], cwd=folder, check=True)
     assert (folder / "the result").read_text() == "half\nwhole\n"
-    assert desk.finish(job)["done"] == 1
+    assert desk.finish(job).done == 1
     assert desk.tally() == ["first", "second", "second"]
 
 
@@ -158,7 +158,7 @@ def test_a_time_limit_is_no_change_to_a_sized_job_but_its_layout_is(desk):
     folder = desk.runs / "job_d_j_s"
     assert '#SBATCH --time=9\n#SBATCH --comment=a" "\\#b\n' in (folder / "run.slurm").read_text()
     subprocess.run(["./run.slurm"], cwd=folder, check=True)
-    assert desk.apply(sized({"scheduler": "slurm", "slurm": {"partition": "p"}}))[0]["done"] == 1
+    assert desk.apply(sized({"scheduler": "slurm", "slurm": {"partition": "p"}}))[0].done == 1
     desk.refuses(sized({"scheduler": "slurm", "omp_min_threads": 3}), "1 finished point.")
 
 

@@ -67,7 +67,7 @@ def listing(name, index="N/A", state="PENDING", restarts=0, seconds=1, partition
 
 
 def look(made):
-    return status.Progress(made.folder).look({})
+    return status.Watcher(made.folder).look({})
 
 
 def test_a_warning_or_a_clusters_name_stays_out_of_the_id(site):
@@ -94,8 +94,8 @@ def test_a_silent_slurm_is_not_an_empty_queue(desk, site, monkeypatch):
     made = submission(desk)
     site(squeue=DOWN)
     found = look(made)
-    assert (found["queued"], status.can_advance(found)) == (10, True)
-    assert "Unable to contact" in found["outage"]
+    assert (found.queued, found.can_advance) == (10, True)
+    assert "Unable to contact" in found.outage
     monkeypatch.setattr(slurm_site, "OUTAGE_SECONDS", 0)
     with pytest.raises(Problem, match="Unable to contact"):
         Queue(made.folder)
@@ -104,14 +104,14 @@ def test_a_silent_slurm_is_not_an_empty_queue(desk, site, monkeypatch):
 def test_a_silent_slurm_is_asked_once_for_all_jobs(desk, site, calls):
     made = submission(desk)
     site(squeue=DOWN)
-    assert [bool(found["outage"]) for found in status.watch([made.folder] * 3, 0)] == [True] * 3
+    assert [bool(found.outage) for found in status.watch([made.folder] * 3, 0)] == [True] * 3
     assert len(calls) == 1
 
 
 def test_a_job_that_slurm_ended_before_it_ran_shows_why(desk, site):
     made = submission(desk)
     site(squeue=[Completed(0), listing(made.slurm_name(), state="FAILED", reason="BadConstraints")])
-    assert look(made)["scheduler_said"] == ["Slurm ended it as FAILED (BadConstraints)."]
+    assert look(made).scheduler_said == ["Slurm ended it as FAILED (BadConstraints)."]
 
 
 @pytest.mark.parametrize("refusal", [LIMITED, TABLE_FULL])
@@ -175,7 +175,7 @@ def test_a_requeued_task_holds_its_interrupted_point(desk, site, state, restarts
     site(squeue=listing(made.slurm_name(), state=state, restarts=restarts))
     with made.folder.locks.holding(made.token if has_feeder else "another"):
         found = look(made)
-    assert (found["queued"], found["interrupted"], found["failed"]) == (8 + is_held, 1 - is_held, 1)
+    assert (found.queued, found.interrupted, found.failed) == (8 + is_held, 1 - is_held, 1)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_a_wait_goes_on_only_while_the_reason_can_clear(desk, site, reason, part
     made = submission(desk)
     site(squeue=listing(made.slurm_name(), reason=reason, partition=partition))
     found = look(made)
-    assert (found["pending_reasons"], found["active"], status.can_advance(found)) == (
+    assert (found.pending_reasons, found.active, found.can_advance) == (
         [reason],
         True,
         can_clear,
@@ -206,7 +206,7 @@ def test_a_wait_goes_on_only_while_the_reason_can_clear(desk, site, reason, part
 def test_a_new_jobs_provisional_reason_does_not_end_a_wait(desk, site):
     made = submission(desk)
     site(squeue=[listing(made.slurm_name(), reason="PartitionConfig", seconds=age) for age in (1, 600)])
-    assert [status.can_advance(look(made)) for _ in range(2)] == [True, False]
+    assert [look(made).can_advance for _ in range(2)] == [True, False]
 
 
 @pytest.mark.parametrize(

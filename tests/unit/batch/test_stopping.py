@@ -43,7 +43,7 @@ def is_alive(pid):
 def test_a_cancelled_point_is_gone_however_it_was_wrapped(desk, command):
     job = start(desk, *command)
     state = desk.apply({**job, "state": "cancelled"})[0]
-    assert (state["interrupted"], state["active"], is_alive(pids(desk)[0])) == (1, False, False)
+    assert (state.interrupted, state.active, is_alive(pids(desk)[0])) == (1, False, False)
 
 
 @pytest.mark.parametrize("then", ["cancelled", "submitted"])
@@ -52,7 +52,7 @@ def test_what_a_killed_supervisor_left_is_ended_before_the_folder_is_used(desk, 
     job = start(desk, "python3", "-c", program)
     desk.kill_driver()
     desk.kill_supervisor("run")
-    until(lambda: desk.apply(job)[0]["interrupted"])
+    until(lambda: desk.apply(job)[0].interrupted)
     assert is_alive(pids(desk)[0])
     desk.apply({**job, "state": then})
     until(lambda: then == "cancelled" or len(pids(desk)) == 2)
@@ -61,7 +61,7 @@ def test_what_a_killed_supervisor_left_is_ended_before_the_folder_is_used(desk, 
 
 def test_a_point_is_done_only_once_what_it_left_in_the_background_has_gone(desk):
     job = start(desk, "bash", "-c", "(sleep 0.3; echo late > result) & setsid bash t.sh &")
-    assert desk.finish(job)["done"] == 1
+    assert desk.finish(job).done == 1
     assert ((desk.runs / "run/result").read_text(), is_alive(pids(desk)[0])) == ("late\n", False)
     assert "were stopped" in (desk.runs / "run/run.log").read_text()
 
@@ -77,28 +77,28 @@ def test_a_point_that_outlives_its_driver_keeps_its_slot_and_its_gpu(desk, monke
     desk.apply({**job, "state": "submitted"})
     until(lambda: list(desk.path.glob("gpu-*")))
     desk.kill_driver()
-    until(lambda: desk.apply(job)[0]["queued"] == 0)
+    until(lambda: desk.apply(job)[0].queued == 0)
     state = desk.finish(job, parallel=2, sweep={"n": [2, 3]})
-    assert (state["done"], state["failed"]) == (2, 0)
+    assert (state.done, state.failed) == (2, 0)
 
 
 def test_a_survivor_counts_against_the_bound(desk):
     job = start(desk, "bash", "t.sh", sweep={"n": [1, 2]}, parallel=1)
     desk.kill_driver()
-    until(lambda: desk.apply(job)[0]["queued"] == 0)
+    until(lambda: desk.apply(job)[0].queued == 0)
     desk.apply({**job, "state": "submitted"})
     # Long enough for the new driver to have started.
     until(lambda: (desk.runs / "n=1/out").read_text().count("tick") > 100)
     assert len(pids(desk)) == 1
     desk.write("gate", "")
-    assert desk.finish(job)["done"] == 2
+    assert desk.finish(job).done == 2
 
 
 def test_a_python_point_s_log_is_live(desk, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     job = start(desk, "python3", "-c", "import os; print('epoch 1'); os.system('bash t.sh')")
     assert (desk.runs / "run/run.log").read_text() == "epoch 1\n"
-    assert desk.apply({**job, "state": "cancelled"})[0]["failures"][0]["last_lines"][0] == "epoch 1"
+    assert desk.apply({**job, "state": "cancelled"})[0].failures[0].last_lines[0] == "epoch 1"
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_python_point_s_log_is_live(desk, monkeypatch):
     ],
 )
 def test_how_a_command_ends_decides_its_state(desk, script, state, code):
-    assert desk.finish({"command": ["bash", "-c", script]})[state] == 1
+    assert getattr(desk.finish({"command": ["bash", "-c", script]}), state) == 1
     assert (desk.runs / f"run/.meshfleet-exit-{code}").exists()
     assert not (desk.runs / "run/never").exists()
 
@@ -141,20 +141,20 @@ def test_conda_below_the_early_return_of_bashrc_is_named_as_the_cause(desk, monk
     job = {"command": ["true"], "setup": ["conda activate x"]}
     with pytest.raises(Problem, match="below the line where it returns") as raised:
         desk.finish(job)
-    assert desk.finish(job, setup=[raised.value.remedy.split("`")[3], *job["setup"]])["done"] == 1
+    assert desk.finish(job, setup=[raised.value.remedy.split("`")[3], *job["setup"]]).done == 1
 
 
 def test_a_copy_of_a_run_folder_is_its_own(desk):
     job, copy = start(desk, "bash", "t.sh", sweep={"n": [1, 2]}, parallel=1), desk.path / "copy"
     subprocess.run(["cp", "-a", desk.runs, copy], check=True)
-    assert not desk.apply({**job, "directory": str(copy), "state": "cancelled"})[0]["active"]
+    assert not desk.apply({**job, "directory": str(copy), "state": "cancelled"})[0].active
     assert subprocess.run([copy / "submit.sh"], capture_output=True).stdout == b"Submitted 2 points.\n"
     until(lambda: len(pids(desk)) == 2)
     desk.apply({**job, "directory": str(copy), "state": "cancelled"})
     assert list(map(is_alive, pids(desk))) == [True, False]
     assert (copy / ".meshfleet/id").read_text() != (desk.runs / ".meshfleet/id").read_text()
     desk.write("gate", "")
-    assert desk.finish(job)["done"] == 2
+    assert desk.finish(job).done == 2
     assert (len(pids(desk)), list(copy.glob("*/.meshfleet-exit-*"))) == (3, [])
 
 
@@ -162,6 +162,6 @@ def test_a_folder_that_is_moved_under_a_running_point_keeps_its_result(desk):
     job, moved = start(desk, "bash", "t.sh"), desk.path / "moved"
     shutil.move(desk.runs, moved)
     desk.write("gate", "")
-    assert desk.finish(job, directory=str(moved))["done"] == 1
+    assert desk.finish(job, directory=str(moved)).done == 1
     assert (len(pids(desk)), (moved / "run/t.sh").read_text(), desk.runs.exists()) == (1, SCRIPT, False)
     assert json.loads((moved / ".meshfleet/job.json").read_text())["directory"] == str(moved)

@@ -100,7 +100,7 @@ def test_awkward_values_reach_the_program_exactly(desk):
     for setup in ([], ["cd /"]):
         directory = desk.path / f"with-{len(setup)}"
         job = {"command": RECORD_ARGUMENT, "env": {"VALUE": "{v}"}, "sweep": {"v": AWKWARD}, "setup": setup}
-        assert desk.finish(job, directory=str(directory))["done"] == len(AWKWARD)
+        assert desk.finish(job, directory=str(directory)).done == len(AWKWARD)
         for file in directory.glob("*/params.json"):
             wanted = json.loads(file.read_text())["values"]["v"].encode()
             assert (
@@ -172,7 +172,7 @@ def test_the_manifest_says_where_the_job_came_from_and_holds_no_secret(desk):
         "files": ["fit.py"],
         "env": {"KEY": "hunter2-hunter2"},
     }
-    assert desk.finish(job)["failures"][0]["last_lines"] == ["$KEY"]
+    assert desk.finish(job).failures[0].last_lines == ["$KEY"]
     manifest = json.loads((desk.runs / "manifest.json").read_text())
     assert (manifest["version"], manifest["inputs"]) == (1, {"fit.py": checksum})
     assert manifest["git"] == {"commit": commit, "modified": False}

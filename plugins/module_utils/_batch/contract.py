@@ -1,0 +1,260 @@
+"""What crosses between the controller and a host that stages jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._host.digests import digest
+from .._host.messages import Message
+from .._host.problem import Problem
+from .._host.stages import Effect, Stage
+from .job import Job
+
+
+@dataclass(frozen=True)
+class Listing(Message):
+    """What is in a job's `files`. Everything is by its path in a point's folder."""
+
+    modes: dict[str, int] = field(default_factory=dict)
+    # Of the files. The other paths are folders.
+    checksums: dict[str, str] = field(default_factory=dict)
+    # The files that are one of the job's configs, with its key. Each point has its own copy there.
+    configs: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, parts: Iterable[Listing]) -> Listing:
+        whole = cls()
+        for part in parts:
+            whole.modes.update(part.modes)
+            whole.checksums.update(part.checksums)
+            whole.configs.update(part.configs)
+        return whole
+
+    def checksum(self, name: str) -> str:
+        """Of the one file or folder that is listed. A config counts by its meaning, in the fingerprint."""
+        contents = {**self.checksums, **dict.fromkeys(self.configs, "a config")}
+        if name in contents:
+            return contents[name]
+        return digest(sorted((path[len(name) + 1 :], content) for path, content in contents.items()))
+
+    @property
+    def shared_checksums(self) -> dict[str, str]:
+        """Of the files that are the same for every point."""
+        return {path: checksum for path, checksum in self.checksums.items() if path not in self.configs}
+
+
+@dataclass(frozen=True)
+class ConfigCopy(Message):
+    """Each point's own copy of one of the user's configs."""
+
+    # At the top of a point's folder. Unless the user gave it, it is the original's own.
+    name: str
+    is_named: bool
+    # Whether `set` changes it.
+    is_edited: bool
+    # The original, if it is on this host.
+    path: str = ""
+    # Whether it takes the original's place among `files`. Of several copies of one file, at most one does.
+    replaces: bool = True
+
+
+@dataclass(frozen=True)
+class Provenance(Message):
+    """Where a job came from, for its manifest."""
+
+    # As the user wrote it, without the values of `env`.
+    definition: dict[str, Any]
+    # The `commit` of the user's files, and whether they are `modified`.
+    git: dict[str, str | bool] | None
+    collection_version: str
+
+
+@dataclass(frozen=True)
+class Request(Message):
+    """A job, and what this run of the playbook wants done with it."""
+
+    job: Job
+    provenance: Provenance
+    state: str
+    retry_failed: bool
+    on_change: str
+    adopt: bool
+    # Input files by name: listings of those that the controller sends, and paths of those on the host.
+    sent: dict[str, Listing]
+    copied: dict[str, str]
+    # By the keys of Job.generated.
+    configs: dict[str, ConfigCopy]
+    # The controller's folders for this job's results and for reports, if the controller is this host.
+    fetch_to: str
+    reports: str
+    # The fields of the job that were read otherwise when fingerprints were of version 1, as they were then.
+    as_version_1: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Desired(Message):
+    requests: list[Request]
+    # The host's path of a tar file with a job's input files, by the job's directory.
+    archives: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Failure(Message):
+    point: str
+    # Failed, or interrupted.
+    state: str
+    exit_code: int | None
+    host: str
+    log: str
+    last_lines: list[str]
+
+
+@dataclass(frozen=True)
+class Progress(Message):
+    """How far the job in a run folder is."""
+
+    directory: str
+    staged: bool = False
+    points: int = 0
+    done: int = 0
+    failed: int = 0
+    interrupted: int = 0
+    running: int = 0
+    waiting: int = 0
+    # Those of the waiting points that a scheduler holds.
+    queued: int = 0
+    # Why Slurm's tasks wait, and those of the reasons that cannot clear by themselves.
+    pending_reasons: list[str] = field(default_factory=list)
+    stuck_reasons: list[str] = field(default_factory=list)
+    # The error of a Slurm that does not answer.
+    outage: str = ""
+    failures: list[Failure] = field(default_factory=list)
+    # Whether the latest submission left points unfinished, and the end of its scheduler's log.
+    was_submitted: bool = False
+    scheduler_said: list[str] = field(default_factory=list)
+
+    @property
+    def active(self) -> bool:
+        return bool(self.queued or self.running)
+
+    @property
+    def can_advance(self) -> bool:
+        """Whether the job is worth waiting for."""
+        return bool(self.running or (self.queued and not self.stuck_reasons))
+
+
+@dataclass(frozen=True)
+class Converged(Message):
+    # In the order of the requests.
+    progress: list[Progress] = field(default_factory=list)
+    # The directories whose input files must be sent first. If there are any, nothing was done.
+    lacking: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Watch(Message):
+    directories: list[str]
+    # The longest wait for all of the jobs to come to rest.
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Pack(Message):
+    directory: str
+    # The stamps of the results that the controller has, by point.
+    fetched: dict[str, str]
+    # The tar file to write.
+    archive: str
+
+
+@dataclass(frozen=True)
+class Packed(Message):
+    # Of each point in the archive.
+    stamps: dict[str, str]
+    # The fetched points that have been made again, or are no longer done.
+    stale: list[str]
+    # The fetched points that are neither in the sweep nor in the run folder.
+    gone: list[str]
+    # Why a finished point could not be packed.
+    failed: dict[str, str]
+    # The archive is full, and further points are left.
+    more: bool
+
+
+@dataclass(frozen=True)
+class Setup(Message):
+    """The settings that a transfer needs to plan a host's jobs."""
+
+    # They replace these keys in every job.
+    overrides: dict[str, str | bool | None]
+    python_setup: list[str]
+    group: str
+    ray_home: str
+
+
+@dataclass(frozen=True)
+class Python(Message):
+    """The login's Python."""
+
+    path: str
+    home: str
+    # Its LD_LIBRARY_PATH.
+    libraries: str
+
+    @property
+    def command(self) -> list[str]:
+        if self.libraries:
+            return ["/usr/bin/env", f"LD_LIBRARY_PATH={self.libraries}", self.path]
+        return [self.path]
+
+
+@dataclass(frozen=True)
+class JobSummary(Message):
+    """What later tasks need of a job. It holds no secret."""
+
+    name: str
+    scheduler: str
+    points: int
+    nodes: int | None
+    # How a sized job lies on its nodes.
+    layout: str
+    # The state that was asked for.
+    wanted: str
+    # The controller's folder for results, and the host and job that it belongs to.
+    fetch_to: str | None
+    owner: str
+    progress: Progress
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.wanted == "finished" and self.progress.can_advance
+
+
+@dataclass(frozen=True)
+class Summary(Message):
+    """Of one host."""
+
+    python: Python
+    jobs: list[JobSummary]
+    # Why each sized job that is left out does not fit.
+    skipped: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Collect(Message):
+    summary: Summary
+    # 0 is no limit.
+    timeout: int
+
+
+CONVERGE: Stage[Desired, Converged] = Stage("converge", Effect.USER_FILES)
+WATCH: Stage[Watch, list[Progress]] = Stage("watch", Effect.NONE)
+PACK: Stage[Pack, Packed] = Stage("pack", Effect.NONE)
+
+# The role's tasks are transfers, which call the stages above. A job may hold secrets, so no step sees one.
+APPLY: Stage[Setup, Summary] = Stage("apply", Effect.USER_FILES)
+COLLECT: Stage[Collect, Summary] = Stage("collect", Effect.USER_FILES)
+# Problems say why the jobs cannot be read.
+STATUS: Stage[Setup, Summary | list[Problem]] = Stage("status", Effect.NONE)

@@ -1,0 +1,36 @@
+"""What a host does with its run folders in each stage.
+
+A host compiles what it imports anew for every call, so each stage imports only its own code.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._host.stages import Context, Handlers
+from . import contract
+from .contract import Converged, Desired, Pack, Packed, Progress, Watch
+from .folder import RunFolder
+
+HANDLERS = Handlers[Context]()
+
+
+@HANDLERS.handles(contract.CONVERGE)
+def converge(context: Context, desired: Desired) -> Converged:
+    from . import converge as converging
+
+    return converging.converge(context, desired)
+
+
+@HANDLERS.handles(contract.WATCH)
+def watch(_: Context, request: Watch) -> list[Progress]:
+    from . import status
+
+    return status.watch([RunFolder(Path(path)) for path in request.directories], request.seconds)
+
+
+@HANDLERS.handles(contract.PACK)
+def pack(_: Context, request: Pack) -> Packed:
+    from . import results
+
+    return results.pack(RunFolder(Path(request.directory)), request.fetched, Path(request.archive))

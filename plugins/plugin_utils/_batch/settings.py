@@ -1,0 +1,28 @@
+"""One host's batch_* variables. The jobs are not among them: transfers.py reads those."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils._batch.contract import Setup
+from .._fleet.variables import Variables
+
+
+@dataclass(frozen=True)
+class Settings:
+    state: str
+    setup: Setup
+    wait_timeout: int
+
+
+def read(variables: Variables) -> Settings:
+    variables.within("wait_timeout", 0, 10**9)
+    overrides: dict[str, str | bool | None] = {}
+    if variables["state"] == "absent":
+        # A sized job is cancelled at every size, and not only at those that it submits.
+        overrides.update(state="cancelled", submit=None)
+    elif variables["job_state"]:
+        overrides["state"] = variables["job_state"]
+    if variables["retry_failed"]:
+        overrides["retry_failed"] = True
+    return variables.build(Settings, setup=variables.build(Setup, overrides=overrides))

@@ -1,0 +1,175 @@
+"""The stages that run on the controller: they plan a host's jobs, send files and fetch results."""
+
+from __future__ import annotations
+
+import base64
+import math
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from ...module_utils._batch import contract
+from ...module_utils._batch.contract import (
+    Collect,
+    Desired,
+    JobSummary,
+    Pack,
+    Packed,
+    Progress,
+    Python,
+    Setup,
+    Summary,
+    Watch,
+)
+from ...module_utils._host.problem import Problem
+from ...module_utils._host.stages import Handlers
+from .._fleet.remote import Remote, StageFailed
+from .._problems import Refusal
+from . import login, report, sending
+from .plan import Plan, plan
+from .results import Fetched, Results
+from .site import Site
+
+HANDLERS = Handlers[Remote]()
+# Seconds between two lines of progress: few at first, for a short job.
+FIRST_PAUSE, LONGEST_PAUSE = 3.0, 60.0
+SHOWN_GAPS = 5
+
+
+@HANDLERS.handles(contract.APPLY)
+def apply(remote: Remote, setup: Setup) -> Summary:
+    python = login.connect(remote, setup.python_setup)
+    planned = _plan(remote, setup, python)
+    for warning in planned.warnings:
+        remote.output.warn(f"{remote.host}: {warning}")
+    for one in planned.jobs:
+        if one.fetch_to:
+            Results(one.fetch_to, one.owner).check_owner()
+    desired = Desired([one.request for one in planned.jobs], archives={})
+    while (converged := remote.call(contract.CONVERGE, desired)).lacking:
+        for index, one in enumerate(planned.jobs):
+            if (directory := one.request.job.directory) in converged.lacking:
+                desired.archives[directory] = _send(remote, one.files, f"inputs-{index}.tar")
+    return _summary(planned, python, converged.progress)
+
+
+@HANDLERS.handles(contract.COLLECT)
+def collect(remote: Remote, request: Collect) -> Summary:
+    login.reconnect(remote, request.summary.python)
+    jobs = _wait(remote, request.summary.jobs, request.timeout)
+    gaps = []
+    for job in jobs:
+        fetched = _fetch(remote, job)
+        remote.result["changed"] |= fetched.changed
+        gaps += [f"{point} of job {job.name}: {cause}." for point, cause in fetched.failed.items()]
+    if gaps:
+        raise Problem(
+            f"{len(gaps):,} of the finished points could not be fetched. {' '.join(gaps[:SHOWN_GAPS])}",
+            "The others are here. Mend the cause, and run this again.",
+        )
+    return replace(request.summary, jobs=jobs)
+
+
+@HANDLERS.handles(contract.STATUS)
+def status(remote: Remote, setup: Setup) -> Summary | list[Problem]:
+    """It returns what stops it, since status.yml succeeds whatever it finds."""
+    try:
+        python = login.connect(remote, setup.python_setup)
+        planned = _plan(remote, setup, python)
+        directories = [one.request.job.directory for one in planned.jobs]
+        return _summary(planned, python, remote.call(contract.WATCH, Watch(directories)))
+    except Problem as problem:
+        return [problem]
+    except Refusal as refusal:
+        return [Problem(one.cause, one.remedy) for one in refusal.problems]
+    except StageFailed as failure:
+        cause, _, remedy = str(failure).partition("\nRemedy: ")
+        return [Problem(cause, remedy or "Run status.yml with -vvv to see more.")]
+
+
+def _plan(remote: Remote, setup: Setup, python: Python) -> Plan:
+    def read_on_host(path: str) -> bytes | None:
+        answer = remote.run_module("ansible.builtin.slurp", {"src": path})
+        return None if answer.get("failed") else base64.b64decode(answer["content"])
+
+    variables = remote.variables
+    folders = [Path.cwd(), variables.get("inventory_dir"), variables["playbook_dir"]]
+    site = Site(
+        host=remote.host,
+        hosts=[*variables["groups"].get(setup.group, []), *variables["ansible_play_hosts_all"]],
+        home=python.home,
+        is_local=remote.action._connection.transport == "local",
+        python=python.command,
+        search=[Path(folder) for folder in folders if folder],
+        fetch=read_on_host,
+    )
+    embedded = site.host_path(setup.ray_home, "meshfleet_home")
+    site = replace(site, ray_launchers=[f"{embedded}/bin/meshfleet-run", "/usr/local/bin/meshfleet-run"])
+    definitions = remote.variable("batch_jobs") or []
+    return plan(definitions, site, output=remote.output.folder, overrides=setup.overrides)
+
+
+def _summary(planned: Plan, python: Python, progress: list[Progress]) -> Summary:
+    jobs = [
+        JobSummary(
+            name=one.request.job.name,
+            scheduler=one.request.job.scheduler,
+            points=one.request.job.size,
+            nodes=one.request.job.nodes,
+            layout=one.remark,
+            wanted=one.request.state,
+            fetch_to=str(one.fetch_to) if one.fetch_to else None,
+            owner=one.owner,
+            progress=its_progress,
+        )
+        for one, its_progress in zip(planned.jobs, progress)
+    ]
+    return Summary(python, jobs, planned.skipped)
+
+
+def _send(remote: Remote, files: dict[str, Path], name: str) -> str:
+    with tempfile.NamedTemporaryFile() as archive:
+        sending.pack(files, Path(archive.name))
+        return remote.send(archive.name, name)
+
+
+def _wait(remote: Remote, jobs: list[JobSummary], timeout: int) -> list[JobSummary]:
+    """Show the progress of the awaited jobs, and return all the jobs once those have come to rest."""
+    deadline = time.monotonic() + (timeout or math.inf)
+    latest = {job.progress.directory: job for job in jobs}
+    pause, shown = FIRST_PAUSE, set[str]()
+    while (left := deadline - time.monotonic()) > 0:
+        awaited = [directory for directory, job in latest.items() if job.is_awaited]
+        if not awaited:
+            break
+        lines = set()
+        for directory, progress in zip(
+            awaited, remote.call(contract.WATCH, Watch(awaited, min(pause, left)))
+        ):
+            latest[directory] = replace(latest[directory], progress=progress)
+            if progress.staged:
+                lines.add(report.progress_line(latest[directory]))
+        for line in sorted(lines - shown):
+            remote.output.show(f"{remote.host}: {line}")
+        pause, shown = min(LONGEST_PAUSE, pause * 1.3), lines
+    return list(latest.values())
+
+
+def _fetch(remote: Remote, job: JobSummary) -> Fetched:
+    # With no point done, results that were fetched earlier may still have to be set aside.
+    if not (job.fetch_to and job.progress.staged and (job.progress.done or Path(job.fetch_to).is_dir())):
+        return Fetched()
+    directory, on_host = job.progress.directory, remote.scratch("results.tar")
+
+    def download(fetched: dict[str, str], archive: Path) -> Packed:
+        packed = remote.call(contract.PACK, Pack(directory, fetched, on_host))
+        if packed.stamps:
+            remote.fetch(on_host, archive)
+        return packed
+
+    try:
+        return Results(Path(job.fetch_to), job.owner).fetch(directory, download)
+    except OSError as error:
+        cause = f"The results of job {job.name} could not be stored in {job.fetch_to}: {error}."
+        raise Problem(cause, "Mend that on the controller, and run this again.") from None
