@@ -45,12 +45,3 @@ options:
     description: The ledger's folder, on a host that is changed without root.
     type: path
 """
-
-    PORTS = r"""
-options:
-  ports:
-    description: RDMA Ethernet ports other than ConnectX. Maps each interface to its physical C(port) and its
-      C(function), the PCIe half, which is 0 unless given.
-    type: dict
-    default: {}
-"""

@@ -45,7 +45,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..plugin_utils._filter import as_filter
-from ..plugin_utils._roce.plan import mesh_plan
+from ..plugin_utils._roce.filters import mesh_plan
 
 
 class FilterModule:

@@ -41,7 +41,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..plugin_utils._filter import as_filter
-from ..plugin_utils._roce.plan import ring_order
+from ..plugin_utils._roce.filters import ring_order
 
 
 class FilterModule:

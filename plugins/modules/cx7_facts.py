@@ -8,7 +8,12 @@ description:
   - A value that cannot be read is null, with the reason under C(unknown).
 extends_documentation_fragment:
   - meshfleet.compute.common
-  - meshfleet.compute.common.ports
+options:
+  ports:
+    description: RDMA Ethernet ports other than ConnectX. Maps each interface to its physical C(port) and its
+      C(function), the PCIe half, which is 0 unless given.
+    type: dict
+    default: {}
 """
 
 EXAMPLES = r"""
@@ -42,14 +47,18 @@ ansible_facts:
       type: dict
 """
 
-from ..module_utils._host.entry import PORTS_OPTION, observe
-from ..module_utils._roce import facts
+from ..module_utils._host.entry import Values, observe
+from ..module_utils._host.host import Host
+from ..module_utils._roce import facts, sysfs
+
+
+def look(host: Host, params: Values) -> Values:
+    found = facts.gather(host, sysfs.read_places(params["ports"]))
+    return {"ansible_facts": {"cx7": facts.as_published(found)}}
 
 
 def main() -> None:
-    observe(
-        PORTS_OPTION, lambda host, params: {"ansible_facts": {"cx7": facts.gather(host, params["ports"])}}
-    )
+    observe({"ports": {"type": "dict", "default": {}}}, look)
 
 
 if __name__ == "__main__":

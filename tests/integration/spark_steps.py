@@ -3,6 +3,13 @@
 import json
 import subprocess
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import messages
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract import (
+    Desired,
+    MeshPlan,
+    PlannedPort,
+    Setup,
+)
 from tests.integration.steps import attempt, on, saved_report, try_on
 from tests.lab.layout import REPOSITORY, SPARK_PORTS, SPARKS
 from tests.lab.machines import ssh_command
@@ -47,8 +54,20 @@ def wait_until_ready(*hosts):
         assert ready.status == 0, on(host, "sudo journalctl -n 40 -u 'meshfleet*'")
 
 
-def module(host, name, **arguments):
-    call = ["--module-name", f"meshfleet.compute.{name}", "--args", json.dumps(arguments)]
+def run_stage(host, stage, *, marker=None, **changed):
+    """One stage, with these changes to the host's stored plan. Without a `marker`, ours is used."""
+    plan = {key: value for key, value in stored_plan(host).items() if key != "version"} | changed
+    plan["ports"] = {netdev: PlannedPort(**port) for netdev, port in plan["ports"].items()}
+    source = (REPOSITORY / "roles/roce_mesh/files/marker.c").read_text()
+    setup = Setup(ports={}, marker=marker, marker_source=source, nccl_library=None, undo_timeout=120)
+    request = messages.dumps({"request": Desired(setup, {}, MeshPlan(**plan), remote_users=[])})
+    arguments = json.dumps({"stage": stage, "request": request})
+    call = [
+        "--module-path=tests/integration/roce_faults/library",
+        "--module-name=roce_stage",
+        "--args",
+        arguments,
+    ]
     inventory = "--inventory=extensions/molecule/roce/inventory"
     return attempt(
         ["ansible", inventory, host, "--become", "-e", "ansible_pipelining=true", *call], cwd=REPOSITORY

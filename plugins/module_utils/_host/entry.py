@@ -22,7 +22,6 @@ Spec = dict[str, dict[str, Any]]
 Values = dict[str, Any]
 
 STATE_OPTION: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
-PORTS_OPTION: Spec = {"ports": {"type": "dict", "default": {}}}
 STAGE_OPTIONS: Spec = {
     "stage": {"type": "str", "required": True},
     # As one text, so that no_log hides the whole and does not blot its words out of the reply.

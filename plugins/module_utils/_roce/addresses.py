@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .._host import stored
@@ -13,41 +13,87 @@ from .._host.changes import Changes
 from .._host.host import Host, wait_for
 from .._host.problem import Problem
 from . import facts, layout, managers, preserve
+from .contract import MTU, Assignment
 from .managers import Manager
 from .sysfs import Port
 from .users import Guard
 
-Document = dict[str, Any]
-NONE: Document = {"manager": None, "ports": {}}
 WAIT_SECONDS = 60
 
 
-def current(host: Host) -> Document:
-    return layout.load(host, layout.ADDRESSES) or NONE
+@dataclass(frozen=True)
+class Before:
+    """A port as we found it."""
+
+    ipv4: str | None
+    mtu: str
+    up: bool
+
+
+@dataclass(frozen=True)
+class Entry:
+    ipv4: str
+    rdma_device: str
+    adopted: bool
+    before: Before
+
+
+Entries = dict[str, Entry]
+
+
+@dataclass(frozen=True)
+class Record:
+    """The stored file: the addresses that are in our network files, by interface."""
+
+    manager: Manager | None = None
+    ports: Entries = field(default_factory=dict)
+
+    @classmethod
+    def from_stored(cls, document: Mapping[str, Any]) -> Record:
+        if not document.get("manager"):
+            return cls()
+        ports = {
+            netdev: Entry(**{**entry, "before": Before(**entry["before"])})
+            for netdev, entry in document["ports"].items()
+        }
+        return cls(Manager(**document["manager"]), ports)
+
+
+def assigned(host: Host) -> dict[str, Assignment]:
+    ports = _stored(host).ports
+    return {netdev: Assignment(one.ipv4, one.rdma_device, one.adopted) for netdev, one in ports.items()}
 
 
 def converge(
-    host: Host, changes: Changes, guard: Guard, wanted: Mapping[str, Any], *, undo_seconds: float | None
+    host: Host,
+    changes: Changes,
+    guard: Guard,
+    wanted: Mapping[str, Assignment],
+    *,
+    undo_seconds: float | None,
 ) -> None:
-    """`wanted` has each port's `ipv4`, `rdma_device`, and whether we `adopted` the address from the user."""
-    old = current(host)
-    new = _document(host, old, wanted)
+    old = _stored(host)
+    new = _record(host, old, wanted)
     renewed, dropped = _differences(host, old, new)
     live = facts.ipv4_addresses(host)
     for netdev, entry in (renewed | dropped).items():
-        port, doing = _port(host, netdev, entry), f"change the address of {netdev}"
+        port, doing = Port(host, netdev, entry.rdma_device), f"change the address of {netdev}"
         # Programs open every device, but a port without an address carries none of their traffic.
-        (guard.port_is_idle if live.get(netdev) else guard.no_ssh_over)(port, doing)
+        if live.get(netdev):
+            guard.port_is_idle(port, doing)
+        else:
+            guard.no_ssh_over(port, doing)
     if undo_seconds is None or changes.check_mode or not (renewed or dropped):
         _apply(host, changes, old, new)
         return
-    _arm(host, old, undo_seconds)
+    _schedule_undo(host, old, undo_seconds)
     try:
         _apply(host, changes, old, new)
     except Problem:
         undo(host, changes)
         raise
-    _arm(host, old, undo_seconds)
+    # The time counts from the end of the change.
+    _schedule_undo(host, old, undo_seconds)
 
 
 def is_unconfirmed(host: Host) -> bool:
@@ -64,82 +110,80 @@ def undo_is_due(host: Host) -> bool:
 
 
 def undo(host: Host, changes: Changes) -> None:
-    earlier = layout.load(host, layout.UNDO)["addresses"]
+    earlier = Record.from_stored(layout.load(host, layout.UNDO)["addresses"])
     try:
-        _apply(host, changes, current(host), earlier)
+        _apply(host, changes, _stored(host), earlier)
     finally:
         confirm(host)
 
 
-def _arm(host: Host, old: Document, seconds: float) -> None:
-    text = stored.dump({"addresses": old, "deadline": time.time() + seconds}, version=layout.VERSION)
+def _stored(host: Host) -> Record:
+    return Record.from_stored(layout.load(host, layout.ADDRESSES))
+
+
+def _schedule_undo(host: Host, old: Record, seconds: float) -> None:
+    text = stored.dump({"addresses": asdict(old), "deadline": time.time() + seconds}, version=layout.VERSION)
     stored.write_atomically(host.path(layout.UNDO), text.encode(), Access(0o644))
 
 
-def _port(host: Host, netdev: str, entry: Mapping[str, Any]) -> Port:
-    return Port(host, netdev, entry["rdma_device"])
-
-
-def _document(host: Host, old: Document, wanted: Mapping[str, Any]) -> Document:
+def _record(host: Host, old: Record, wanted: Mapping[str, Assignment]) -> Record:
     if not wanted:
-        return NONE
-    manager = Manager(**old["manager"]) if old["manager"] else managers.choose(host, list(wanted))
+        return Record()
+    manager = old.manager or managers.choose(host, list(wanted))
     if not manager:
         raise managers.none_found(list(wanted))
     ports = {}
     for netdev, entry in wanted.items():
-        port = _port(host, netdev, entry)
-        now = {
-            "ipv4": entry["ipv4"] if entry["adopted"] else None,
-            "mtu": port.net("mtu"),
-            "up": port.enabled,
-        }
-        ports[netdev] = {**entry, "before": old["ports"].get(netdev, {}).get("before", now)}
-    return {"manager": asdict(manager), "ports": ports}
+        port = Port(host, netdev, entry.rdma_device)
+        now = Before(entry.ipv4 if entry.adopted else None, port.net("mtu"), port.enabled)
+        before = old.ports[netdev].before if netdev in old.ports else now
+        ports[netdev] = Entry(entry.ipv4, entry.rdma_device, entry.adopted, before)
+    return Record(manager, ports)
 
 
-def _differences(host: Host, old: Document, new: Document) -> tuple[Document, Document]:
+def _differences(host: Host, old: Record, new: Record) -> tuple[Entries, Entries]:
     """The ports to configure, and those to let go of."""
     renewed = {}
-    for netdev, entry in new["ports"].items():
-        port = _port(host, netdev, entry)
-        astray = port.has_link and not facts.is_usable(port, entry["ipv4"])
-        moved = old["ports"].get(netdev, {}).get("ipv4") != entry["ipv4"]
-        if moved or astray or (port.exists and not port.enabled):
+    for netdev, entry in new.ports.items():
+        port = Port(host, netdev, entry.rdma_device)
+        unusable = port.has_link and not facts.is_usable(port, entry.ipv4)
+        moved = netdev not in old.ports or old.ports[netdev].ipv4 != entry.ipv4
+        if moved or unusable or (port.exists and not port.enabled):
             renewed[netdev] = entry
-    return renewed, {netdev: entry for netdev, entry in old["ports"].items() if netdev not in new["ports"]}
+    return renewed, {netdev: entry for netdev, entry in old.ports.items() if netdev not in new.ports}
 
 
-def _apply(host: Host, changes: Changes, old: Document, new: Document) -> None:
-    if not (old["manager"] or new["manager"]):
+def _apply(host: Host, changes: Changes, old: Record, new: Record) -> None:
+    manager = new.manager or old.manager
+    if not manager:
         return
-    manager, (renewed, dropped) = Manager(**(new["manager"] or old["manager"])), _differences(host, old, new)
-    # Both until the end, so that a run that is killed forgets no port.
+    renewed, dropped = _differences(host, old, new)
+    # The dropped ports stay in the record until the end, so that a run that is killed forgets none.
     if renewed:
-        layout.store(host, changes, layout.ADDRESSES, {**new, "ports": dropped | new["ports"]})
-    manager.write(host, changes, _ipv4(new["ports"]))
-    for file in manager.files(_ipv4(old["ports"])).keys() - manager.files(_ipv4(new["ports"])).keys():
+        layout.store(host, changes, layout.ADDRESSES, asdict(replace(new, ports=dropped | new.ports)))
+    manager.write(host, changes, _ipv4(new.ports))
+    for file in manager.files(_ipv4(old.ports)).keys() - manager.files(_ipv4(new.ports)).keys():
         changes.remove(host.path(file))
     for netdev, entry in dropped.items():
-        changes.note(f"address of {netdev}", entry["ipv4"], entry["before"]["ipv4"] or "")
+        changes.note(f"address of {netdev}", entry.ipv4, entry.before.ipv4 or "")
     for netdev, entry in renewed.items():
-        changes.note(f"address of {netdev}", "", f"{entry['ipv4']}, MTU {layout.MTU}")
+        changes.note(f"address of {netdev}", "", f"{entry.ipv4}, MTU {MTU}")
     if dropped and not changes.check_mode:
-        users = {netdev: entry["before"]["ipv4"] for netdev, entry in dropped.items()}
-        with preserve.addresses_and_routes(host, _staying(host, users)):
+        restored = {netdev: entry.before.ipv4 for netdev, entry in dropped.items()}
+        with preserve.addresses_and_routes(host, _staying(host, restored)):
             manager.release(host, list(dropped))
             _put_back(host, dropped)
     if renewed and not changes.check_mode:
         with preserve.addresses_and_routes(host, _staying(host, _ipv4(renewed))):
-            _activate(host, manager, renewed, old["ports"])
-    if not new["manager"]:
+            _activate(host, manager, renewed, old.ports)
+    if not new.manager:
         changes.remove(host.path(layout.ADDRESSES))
     elif dropped or not renewed:
-        layout.store(host, changes, layout.ADDRESSES, new)
+        layout.store(host, changes, layout.ADDRESSES, asdict(new))
 
 
-def _ipv4(ports: Document) -> dict[str, str]:
-    return {netdev: entry["ipv4"] for netdev, entry in ports.items()}
+def _ipv4(ports: Entries) -> dict[str, str]:
+    return {netdev: entry.ipv4 for netdev, entry in ports.items()}
 
 
 def _staying(host: Host, coming: Mapping[str, str | None]) -> list[str]:
@@ -147,12 +191,12 @@ def _staying(host: Host, coming: Mapping[str, str | None]) -> list[str]:
     return [netdev for netdev, ipv4 in coming.items() if ipv4 in live.get(netdev, [])]
 
 
-def _activate(host: Host, manager: Manager, renewed: Document, earlier: Document) -> None:
-    ports = {_port(host, netdev, entry): entry["ipv4"] for netdev, entry in renewed.items()}
+def _activate(host: Host, manager: Manager, renewed: Entries, earlier: Entries) -> None:
+    ports = {Port(host, netdev, entry.rdma_device): entry.ipv4 for netdev, entry in renewed.items()}
     manager.activate(host, {port.netdev: ipv4 for port, ipv4 in ports.items() if port.exists})
     for port, ipv4 in ports.items():
-        if (former := earlier.get(port.netdev, {}).get("ipv4", ipv4)) != ipv4:
-            host.run(["ip", "address", "delete", former, "dev", port.netdev])
+        if (former := earlier.get(port.netdev)) and former.ipv4 != ipv4:
+            host.run(["ip", "address", "delete", former.ipv4, "dev", port.netdev])
 
     def is_done(port: Port, ipv4: str) -> bool:
         return manager.has_configured(host, port.netdev) and facts.is_usable(port, ipv4)
@@ -167,21 +211,19 @@ def _activate(host: Host, manager: Manager, renewed: Document, earlier: Document
 
     if not wait_for(lambda: not waiting(), WAIT_SECONDS, interval=1):
         raise Problem(
-            f"{manager.daemon} did not give {', '.join(waiting())} its address and MTU {layout.MTU}.",
+            f"{manager.daemon} did not give {', '.join(waiting())} its address and MTU {MTU}.",
             "See what else configures the port: `networkctl status PORT` or `nmcli device show PORT`.",
         )
 
 
-def _put_back(host: Host, dropped: Document) -> None:
+def _put_back(host: Host, dropped: Entries) -> None:
     # The daemon lets go in its own time, and would take along an address that is put back too early.
-    wait_for(
-        lambda: not any(e["ipv4"] in facts.ipv4_addresses(host).get(n, []) for n, e in dropped.items()), 10
-    )
+    wait_for(lambda: not any(e.ipv4 in facts.ipv4_addresses(host).get(n, []) for n, e in dropped.items()), 10)
     for netdev, entry in dropped.items():
-        before = entry["before"]
+        before = entry.before
         # Each fails only where it is already so, or the port is gone.
-        if before["ipv4"] != entry["ipv4"]:
-            host.run(["ip", "address", "delete", entry["ipv4"], "dev", netdev])
-        host.run(["ip", "link", "set", "dev", netdev, "up" if before["up"] else "down", "mtu", before["mtu"]])
-        if before["ipv4"]:
-            host.run(["ip", "address", "add", before["ipv4"], "dev", netdev])
+        if before.ipv4 != entry.ipv4:
+            host.run(["ip", "address", "delete", entry.ipv4, "dev", netdev])
+        host.run(["ip", "link", "set", "dev", netdev, "up" if before.up else "down", "mtu", before.mtu])
+        if before.ipv4:
+            host.run(["ip", "address", "add", before.ipv4, "dev", netdev])

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict
 from typing import Any
 
 from .._host import network, ssh
 from .._host.host import Host
 from . import card, gids, sysfs
-from .layout import MTU
+from .contract import MTU, NO_PORTS, HostFacts, Place, PortFacts
 from .sysfs import Port, number
 
-NO_PORTS = (
-    "No ConnectX port was found. A DGX Spark takes its card off the bus while no cable is plugged in. "
-    "Other RDMA Ethernet ports must be described in the inventory."
-)
 FROM_TOOLS: dict[str, Callable[[Port], Any]] = {
     "roce_mtu": card.roce_mtu,
     "tc_offload": card.offload,
@@ -30,18 +27,18 @@ FROM_TOOLS: dict[str, Callable[[Port], Any]] = {
 RDMA_COUNTERS = {"out_of_sequence": "out_of_seq_request", "packet_seq_err": "rcvd_seq_err"}
 
 
-def gather(host: Host, described: Mapping[str, Any], *, preferred: Collection[str] = ()) -> dict[str, Any]:
+def gather(host: Host, described: Mapping[str, Place], *, preferred: Collection[str] = ()) -> HostFacts:
     """Of a port's several addresses, one that is `preferred` counts; otherwise the first."""
     places, addresses = sysfs.find(host, described), ipv4_addresses(host)
     ports = {}
-    for port, (physical, function) in places.items():
+    for port, place in places.items():
         ipv4 = min(addresses.get(port.netdev, []), key=lambda found: found not in preferred, default=None)
-        ports[port.netdev] = {"port": physical, "function": function, **_describe(port, ipv4)}
-    return {
-        "management_netdev": _management_netdev(host, addresses, ports),
-        "ports": ports,
-        "hint": None if ports else NO_PORTS,
-    }
+        ports[port.netdev] = _describe(port, place, ipv4)
+    return HostFacts(_management_netdev(host, addresses, ports), ports)
+
+
+def as_published(facts: HostFacts) -> dict[str, Any]:
+    return {**asdict(facts), "hint": None if facts.ports else NO_PORTS}
 
 
 def ipv4_addresses(host: Host) -> dict[str, list[str]]:
@@ -65,34 +62,36 @@ def is_usable(port: Port, ipv4: str) -> bool:
     )
 
 
-def _describe(port: Port, ipv4: str | None) -> dict[str, Any]:
-    gid = gids.of(port, ipv4)
-    facts: dict[str, Any] = {
-        "rdma_device": port.rdma_device,
-        "pci": port.pci,
-        "connectx": port.is_connectx,
-        "firmware": port.rdma("fw_ver") or None,
-        "enabled": port.enabled,
-        "state": "up" if port.has_link else "down",
-        "carrier_changes": number(port.net("carrier_changes")),
-        "speed_mbps": number(port.net("speed")) if port.has_link else None,
-        "mac": port.net("address"),
-        "mtu": number(port.net("mtu")),
-        "ipv4": ipv4,
-        "gid_index": gid.index,
-        "settled_gid_index": gid.settled,
-    }
-    unknown = {}
+def _describe(port: Port, place: Place, ipv4: str | None) -> PortFacts:
+    gid, values, unknown = gids.of(port, ipv4), {}, {}
     for name, read in FROM_TOOLS.items():
         try:
-            facts[name] = read(port)
+            values[name] = read(port)
         except card.Unknown as reason:
-            facts[name], unknown[name] = None, str(reason)
+            values[name], unknown[name] = None, str(reason)
     for name, other in RDMA_COUNTERS.items():
-        facts[name] = number(
+        values[name] = number(
             port.rdma(f"ports/1/hw_counters/{name}") or port.rdma(f"ports/1/hw_counters/{other}")
         )
-    return {**facts, "unknown": unknown}
+    return PortFacts(
+        port=place.port,
+        function=place.function,
+        rdma_device=port.rdma_device,
+        pci=port.pci,
+        connectx=port.is_connectx,
+        firmware=port.rdma("fw_ver") or None,
+        enabled=port.enabled,
+        state="up" if port.has_link else "down",
+        carrier_changes=number(port.net("carrier_changes")),
+        speed_mbps=number(port.net("speed")) if port.has_link else None,
+        mac=port.net("address"),
+        mtu=number(port.net("mtu")),
+        ipv4=ipv4,
+        gid_index=gid.index,
+        settled_gid_index=gid.settled,
+        unknown=unknown,
+        **values,
+    )
 
 
 def _management_netdev(host: Host, addresses: Mapping[str, list[str]], ports: Collection[str]) -> str | None:

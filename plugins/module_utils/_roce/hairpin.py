@@ -6,19 +6,18 @@ from .._host.changes import Changes
 from .._host.host import TIMED_OUT, wait_for
 from .._host.problem import Problem
 from . import card, facts, gids, markers
-from .layout import MTU
-from .settings import set_parameter
+from .contract import MTU, QUEUE_SIZE, QUEUES
 from .sysfs import Port
+from .tuning import set_parameter
 from .users import Guard
 
-QUEUES, QUEUE_SIZE = 4, 8192
-# Names a reload from before its start until its end.
+# The ledger names a port from before its reload until after it.
 LEDGER = "reload"
 WAIT_SECONDS = 60
 
 
 def converge(changes: Changes, guard: Guard, port: Port, ipv4: str, *, retry: bool) -> bool:
-    """Returns whether it reloaded. Without `retry`, a reload that failed or hung spoils no later boot."""
+    """Returns whether it reloaded. Only with `retry` does it repeat a reload that failed or hung."""
     if card.or_none(lambda port: card.parameter(port, "hairpin_queue_size"), port) is None:
         return False
     queues = card.or_none(lambda port: card.parameter(port, "hairpin_num_queues"), port)

@@ -7,6 +7,7 @@ keeper.pyz ready    wait until this host's part of the mesh is whole
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 import time
 from typing import NoReturn
@@ -25,41 +26,45 @@ def main() -> None:
 
 
 def serve(host: Host) -> NoReturn:
-    seen, said = None, [""]
+    # Ansible waits for this file, which shows that the keeper runs and can read its plan.
+    mesh.stored_plan(host)
+    layout.make_runtime_folder(host)
+    host.path(layout.KEEPER_PID).write_text(str(os.getpid()))
+    seen, logged = None, [""]
     delay, retry_at = FIRST_RETRY_SECONDS, float("inf")
     while True:
         now = snapshot(host)
         if now != seen or time.monotonic() >= retry_at or addresses.undo_is_due(host):
             problems = restore(host)
-            said = _say_once(problems or ["All is as planned."], said)
+            logged = _log_once(problems or ["All is as planned."], logged)
             delay = min(delay * 2, LAST_RETRY_SECONDS) if now == seen else FIRST_RETRY_SECONDS
-            # What the restore itself changed brings one more, which finds nothing to do.
+            # A restore's own changes alter the snapshot, and so cause one more, which finds nothing to do.
             seen, retry_at = now, time.monotonic() + delay if problems else float("inf")
         time.sleep(POLL_SECONDS)
 
 
 def restore(host: Host) -> list[str]:
     with layout.lock(host):
-        kept, problems = mesh.stored(host, check_mode=False), []
+        stored_mesh, problems = mesh.stored(host, check_mode=False), []
         if addresses.undo_is_due(host):
             print("Ansible did not come back after changing the network. Undoing that.", flush=True)
             try:
-                addresses.undo(host, kept.changes)
+                addresses.undo(host, stored_mesh.changes)
             except Problem as problem:
                 problems.append(problem)
-        problems += [*kept.restore(), *kept.unusable_ports().values()]
-    for diff in kept.changes.diffs:
+        problems += [*stored_mesh.restore(), *stored_mesh.unusable_ports().values()]
+    for diff in stored_mesh.changes.diffs:
         print(f"Restored: {diff['before_header']}", flush=True)
     return list(map(str, problems))
 
 
 def snapshot(host: Host) -> list[object]:
     """Changes with a link flap, a reload, an address, a GID or a route. Reading it starts no program."""
-    watched = mesh.stored(host, check_mode=True)
+    stored_mesh = mesh.stored(host, check_mode=True)
     routes = [line.split()[:3] for line in host.read("/proc/net/route").splitlines()]
-    seen: list[object] = [watched.plan, [route for route in routes if route[0] in watched.plan["ports"]]]
-    for port, planned in watched.ports.items():
-        seen += [*map(port.net, WATCHED), port.rdma(f"ports/1/gids/{planned['gid_index']}"), port.has_link]
+    seen: list[object] = [stored_mesh.plan, [route for route in routes if route[0] in stored_mesh.plan.ports]]
+    for port, planned in stored_mesh.ports.items():
+        seen += [*map(port.net, WATCHED), port.rdma(f"ports/1/gids/{planned.gid_index}"), port.has_link]
         # A new inode is a new device of the same name.
         with contextlib.suppress(OSError):
             seen.append(host.path(f"/sys/class/infiniband/{port.rdma_device}").stat().st_ino)
@@ -67,18 +72,18 @@ def snapshot(host: Host) -> list[object]:
 
 
 def wait_until_ready(host: Host) -> None:
-    said: list[str] = []
+    logged: list[str] = []
     while True:
         with layout.lock(host):
-            watched = mesh.stored(host, check_mode=True)
-            problems = list(watched.unusable_ports().values()) or mesh.drift(watched)
-        if watched.ports and not problems:
+            stored_mesh = mesh.stored(host, check_mode=True)
+            problems = list(stored_mesh.unusable_ports().values()) or mesh.drift(stored_mesh)
+        if stored_mesh.ports and not problems:
             return
-        said = _say_once([f"Waiting: {problem}" for problem in problems] or ["Waiting for a plan."], said)
+        logged = _log_once([f"Waiting: {problem}" for problem in problems] or ["Waiting for a plan."], logged)
         time.sleep(POLL_SECONDS)
 
 
-def _say_once(lines: list[str], said: list[str]) -> list[str]:
-    if lines != said:
+def _log_once(lines: list[str], logged: list[str]) -> list[str]:
+    if lines != logged:
         print(*lines, sep="\n", flush=True)
     return lines

@@ -16,7 +16,7 @@ from .._host.host import Host, wait_for
 from .._host.problem import Problem
 from .._host.systemd import Unit
 from . import preserve
-from .layout import MTU
+from .contract import MTU
 
 NETWORKD, NETWORK_MANAGER = "networkd", "NetworkManager"
 NETPLAN_FILE = "/etc/netplan/70-meshfleet-roce.yaml"

@@ -16,12 +16,12 @@ RESTORE = 'ip address restore < "$1/$2$3.a"; ip route restore < "$1/$2$3.r"'
 
 @contextlib.contextmanager
 def addresses_and_routes(host: Host, netdevs: Sequence[str], *, ipv6: bool = False) -> Iterator[None]:
-    kept = list(itertools.product(netdevs, ("-4", "-6") if ipv6 else ("-4",)))
+    saved = list(itertools.product(netdevs, ("-4", "-6") if ipv6 else ("-4",)))
     with tempfile.TemporaryDirectory() as folder:
-        for netdev, family in kept:
+        for netdev, family in saved:
             host.run(["sh", "-c", SAVE, "sh", folder, netdev, family])
         try:
             yield
         finally:
-            for netdev, family in kept:
+            for netdev, family in saved:
                 host.run(["sh", "-c", RESTORE, "sh", folder, netdev, family])

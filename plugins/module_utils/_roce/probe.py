@@ -12,9 +12,9 @@ import select
 import socket
 import struct
 import time
-from typing import Any
 
 from .._host.host import Host, wait_for
+from .contract import Probed
 from .sysfs import Port, number
 
 CONTROL = "/run/meshfleet-roce-probe"
@@ -52,12 +52,13 @@ def start(host: Host, ports: list[Port], *, enable: bool) -> list[str]:
     return raised
 
 
-def listen(host: Host, ports: list[Port], *, least: float, most: float, await_links: bool) -> dict[str, Any]:
-    """Each port's `heard` MACs, and how often its carrier changed meanwhile."""
-
+def listen(
+    host: Host, ports: list[Port], *, least: float, most: float, await_links: bool
+) -> dict[str, Probed]:
     def complete() -> bool:
         found = _ask(host, b"peek")
-        return all(found.get(port.netdev, {}).get("heard") for port in ports if await_links or port.has_link)
+        awaited = (port for port in ports if await_links or port.has_link)
+        return all(port.netdev in found and found[port.netdev].heard for port in awaited)
 
     time.sleep(least)
     wait_for(complete, most - least)
@@ -69,7 +70,7 @@ def stop(host: Host) -> None:
     host.path(CONTROL).unlink(missing_ok=True)
 
 
-def _ask(host: Host, request: bytes) -> dict[str, Any]:
+def _ask(host: Host, request: bytes) -> dict[str, Probed]:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(30)
         try:
@@ -77,7 +78,8 @@ def _ask(host: Host, request: bytes) -> dict[str, Any]:
         except (FileNotFoundError, ConnectionRefusedError):
             return {}
         connection.sendall(request)
-        return dict(json.loads(connection.makefile("rb").read() or "{}"))
+        answer = json.loads(connection.makefile("rb").read() or "{}")
+    return {netdev: Probed(**found) for netdev, found in answer.items()}
 
 
 def _switch(host: Host, netdevs: list[str], state: str) -> None:

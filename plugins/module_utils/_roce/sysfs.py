@@ -8,6 +8,7 @@ from typing import Any
 
 from .._host.host import Host
 from .._host.problem import Problem
+from .contract import Place
 
 MELLANOX = "0x15b3"
 PORTS_PER_CARD = 2
@@ -54,8 +55,13 @@ def number(text: str) -> int | None:
     return int(text) if text.isdecimal() else None
 
 
-def find(host: Host, described: Mapping[str, Any]) -> dict[Port, tuple[int, int]]:
-    """ConnectX ports and those that the inventory describes, each with its physical port and PCIe half."""
+def read_places(described: Mapping[str, Any]) -> dict[str, Place]:
+    """From the inventory's description of ports."""
+    return {netdev: _described_place(netdev, place) for netdev, place in described.items()}
+
+
+def find(host: Host, described: Mapping[str, Place]) -> dict[Port, Place]:
+    """ConnectX ports and those that the inventory describes."""
     present = _rdma_ethernet_ports(host)
     places = _connectx_places([port for port in present.values() if port.is_connectx])
     for netdev, place in described.items():
@@ -63,10 +69,10 @@ def find(host: Host, described: Mapping[str, Any]) -> dict[Port, tuple[int, int]
             raise Problem(
                 f"The inventory describes {netdev}, which has no RDMA device here. "
                 f"RDMA Ethernet ports: {', '.join(present) or 'none'}.",
-                f"Correct the name. For Soft-RoCE: rdma link add NAME type rxe netdev {netdev}",
+                f"Use one of those names. For Soft-RoCE: rdma link add NAME type rxe netdev {netdev}",
             )
-        places[present[netdev]] = _described_place(netdev, place)
-    return dict(sorted(places.items(), key=lambda item: item[1][::-1]))
+        places[present[netdev]] = place
+    return dict(sorted(places.items(), key=lambda item: (item[1].function, item[1].port)))
 
 
 def _rdma_ethernet_ports(host: Host) -> dict[str, Port]:
@@ -84,7 +90,7 @@ def _rdma_ethernet_ports(host: Host) -> dict[str, Port]:
     return found
 
 
-def _connectx_places(ports: list[Port]) -> dict[Port, tuple[int, int]]:
+def _connectx_places(ports: list[Port]) -> dict[Port, Place]:
     """A card's functions share a system image GUID. Each of its PCIe links is one half."""
     cards: dict[str, list[Port]] = {}
     for port in sorted(ports, key=lambda port: str(port.pci)):
@@ -96,11 +102,11 @@ def _connectx_places(ports: list[Port]) -> dict[Port, tuple[int, int]]:
             half, _, pci_function = str(port.pci).rpartition(".")
             named = number(port.net("phys_port_name").removeprefix("p"))
             physical = int(pci_function) if named is None else named
-            places[port] = (card * PORTS_PER_CARD + physical, halves.index(half))
+            places[port] = Place(card * PORTS_PER_CARD + physical, halves.index(half))
     return places
 
 
-def _described_place(netdev: str, place: Any) -> tuple[int, int]:
+def _described_place(netdev: str, place: Any) -> Place:
     given = {"function": 0, **place} if isinstance(place, Mapping) else {}
     port, function = (number(str(given.get(key))) for key in ("port", "function"))
     if port is None or function is None or len(given) > 2:
@@ -108,4 +114,4 @@ def _described_place(netdev: str, place: Any) -> tuple[int, int]:
             f"The inventory describes {netdev} as {place!r}.",
             "Give its physical port and its PCIe half, like {port: 1, function: 0}.",
         )
-    return port, function
+    return Place(port, function)

@@ -15,7 +15,7 @@ from .layout import MARKER_UNIT
 from .sysfs import Port
 
 # These hold every device for as long as the host runs.
-BYSTANDERS = {"ib_core", "mlx5_ib", "ibacm", "srp_daemon"}
+SYSTEM_USERS = {"ib_core", "mlx5_ib", "ibacm", "srp_daemon"}
 SSH_PORT = 22
 
 
@@ -27,12 +27,12 @@ def of(host: Host, devices: Iterable[str]) -> list[str]:
     for process in processes(host):
         if held := open_files(process) & nodes.keys():
             name = read_text(process / "comm")
-            if name not in BYSTANDERS and markers not in read_text(process / "cgroup"):
+            if name not in SYSTEM_USERS and markers not in read_text(process / "cgroup"):
                 found.add(f"{name} (pid {process.name}) on {', '.join(sorted(nodes[node] for node in held))}")
     for pair in json.loads(host.run(["rdma", "-j", "resource", "show", "qp"]).stdout or "[]"):
         owner = pair.get("comm", "").strip("[]")
-        kernels = "pid" not in pair and pair.get("type") not in ("GSI", "SMI")
-        if pair.get("ifname") in wanted and kernels and owner not in BYSTANDERS:
+        in_kernel = "pid" not in pair and pair.get("type") not in ("GSI", "SMI")
+        if pair.get("ifname") in wanted and in_kernel and owner not in SYSTEM_USERS:
             found.add(f"the kernel's {owner} on {pair['ifname']}")
     return sorted(found)
 

@@ -1,4 +1,4 @@
-"""A subnet for each link. Addresses that work are kept, so every run gives the same answer."""
+"""A subnet for each link. Addresses that work are given, so every run gives the same answer."""
 
 from __future__ import annotations
 
@@ -49,19 +49,19 @@ def _room(subnet: IPv4Network) -> int:
 
 
 def _fill(link: list[Port], subnet: IPv4Network, users: Collection[Port]) -> Mapping[Port, IPv4Interface]:
-    kept = {port: port.address for port in link if port.address and port in users}
+    given = {port: port.address for port in link if port.address and port in users}
     for port in link:
-        if port.address and port.address.network == subnet and port.address not in kept.values():
-            kept.setdefault(port, port.address)
-    taken = {address.ip for address in kept.values()}
+        if port.address and port.address.network == subnet and port.address not in given.values():
+            given.setdefault(port, port.address)
+    taken = {address.ip for address in given.values()}
     free = (ip for ip in subnet.hosts() if ip not in taken)
     for port in link:
-        if port not in kept:
+        if port not in given:
             if not (ip := next(free, None)):
-                cause = f"has no address, and {subnet}, the subnet of {listed(list(kept))}, is full."
+                cause = f"has no address, and {subnet}, the subnet of {listed(list(given))}, is full."
                 raise Refusal([port.problem(cause, "Give those ports a larger subnet, or no address.")])
-            kept[port] = IPv4Interface((ip, subnet.prefixlen))
-    return kept
+            given[port] = IPv4Interface((ip, subnet.prefixlen))
+    return given
 
 
 def _allocate(network: IPv4Network, taken: list[str], links: list[list[Port]]) -> list[IPv4Network]:

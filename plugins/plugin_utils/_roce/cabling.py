@@ -45,9 +45,7 @@ class Cabling:
 
 
 def find(facts_by_host: Facts, rank_order: Sequence[str], *, offload: bool) -> Cabling:
-    checks.check_ranks(facts_by_host, rank_order)
-    if not isinstance(offload, bool):
-        refuse_any([HostProblem("all", f"offload is {offload!r}.", "Give true or false, or add `| bool`.")])
+    checks.check_size(rank_order)
     hosts = list(rank_order)
     ports, problems = checks.parse(facts_by_host, hosts)
     shape = _shape(by_subnet(ports), hosts)
@@ -219,7 +217,7 @@ def _unfit_to_relay(cabling: Cabling, facts_by_host: Facts, *, offload: bool) ->
                 yield port.problem(
                     cause, "A ring of four needs both PCIe halves. Check lspci or roce_mesh_ports."
                 )
-            if port.netdev == facts_by_host[host].get("management_netdev"):
+            if port.netdev == facts_by_host[host].management_netdev:
                 cause = "is the management interface too."
                 yield port.problem(
                     cause, "Keep the default route off the ring, or set roce_mesh_management_netdev."

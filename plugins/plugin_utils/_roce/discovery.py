@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
+from ...module_utils._roce.contract import Probed
 from .._problems import HostProblem
 from .cabling import End, by_subnet
 from .ports import Port, listed
 
-Probed = Mapping[str, Mapping[str, Mapping[str, Any]]]
 
-
-def segments(ports: Sequence[Port], probed: Probed) -> list[list[Port]]:
+def segments(ports: Sequence[Port], probed: Mapping[str, Mapping[str, Probed]]) -> list[list[Port]]:
     """A half hears both halves at the far end, so it is physical ports that are joined."""
     owners = {port.mac: (port.host, port.port) for port in ports}
     joined: dict[End, set[End]] = {(port.host, port.port): {(port.host, port.port)} for port in ports}
     for port in ports:
         near = (port.host, port.port)
-        for mac in probed[port.host].get(port.netdev, {}).get("heard", []):
+        result = probed[port.host].get(port.netdev)
+        for mac in result.heard if result else []:
             far = owners.get(mac, near)
             if joined[far] is not joined[near]:
                 both = joined[near] | joined[far]

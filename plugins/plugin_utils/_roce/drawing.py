@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-from .tables import Item
+from .._reports.report import Item
 
 Point = tuple[float, float]
 CENTRE, RADIUS_X, RADIUS_Y = (260, 160), 190, 125
@@ -13,9 +14,9 @@ MOST_HOSTS = 12
 SWITCH = "(switch)"
 
 
-def fabric(report: Item) -> dict[str, Any] | None:
+def fabric(links: Sequence[Item], relayed: Sequence[Item]) -> dict[str, Any] | None:
     """None if there is nothing to draw, or too much."""
-    cables = _cables(report["items"])
+    cables = _cables(links)
     hosts = _in_cable_order([ends for ends, _ in cables])
     if not 0 < len(hosts) <= MOST_HOSTS:
         return None
@@ -44,13 +45,13 @@ def fabric(report: Item) -> dict[str, Any] | None:
                 places[path["peer"]],
             ],
         }
-        for path in report["relays"]
+        for path in relayed
         if {path["host"], path["peer"], path["relay"]} <= places.keys()
     ]
     return {"places": places, "cables": lines, "relays": relays}
 
 
-def _cables(links: list[Item]) -> list[tuple[Any, bool]]:
+def _cables(links: Sequence[Item]) -> list[tuple[Any, bool]]:
     """Both ends of each physical cable, and whether it is up. The two halves of a port share one."""
     found: dict[Any, bool] = {}
     for link in links:

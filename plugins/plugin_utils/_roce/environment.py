@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ...module_utils._roce.hairpin import QUEUE_SIZE
+from ...module_utils._roce.contract import QUEUE_SIZE
 from .cabling import Cabling
 from .ports import Facts
 from .relays import towards
@@ -29,7 +29,7 @@ def for_relays(cabling: Cabling, host: str) -> dict[str, str]:
     """The same on every host whose devices have the same names."""
     if not cabling.has_relays:
         return {}
-    sizes = [port.facts.get("hairpin_queue_size") for ports in cabling.ports.values() for port in ports]
+    sizes = [port.facts.hairpin_queue_size for ports in cabling.ports.values() for port in ports]
     cap = str(LARGE_CAP if all(isinstance(size, int) and size >= QUEUE_SIZE for size in sizes) else SMALL_CAP)
     return {
         "DSV41_ROCE_RING": "1",
@@ -53,14 +53,14 @@ def for_nccl(cabling: Cabling, facts_by_host: Facts) -> dict[str, dict[str, str]
     variables = {}
     for host, ports in cabling.ports.items():
         facts = facts_by_host[host]
-        socket = facts.get("management_netdev") or ports[0].netdev
-        devices = [port["rdma_device"] for port in facts["ports"].values()]
-        indices = {port.facts["gid_index"] for port in ports}
+        socket = facts.management_netdev or ports[0].netdev
+        devices = [port.rdma_device for port in facts.ports.values()]
+        indices = {port.facts.gid_index for port in ports}
         variables[host] = {
             "NCCL_IB_HCA": _exactly([port.rdma_device for port in ports], devices),
             # Where ports differ no one index is right, and NCCL finds each by family and version.
             **({"NCCL_IB_GID_INDEX": str(*indices)} if len(indices) == 1 else {}),
-            "NCCL_SOCKET_IFNAME": _exactly([socket], facts["ports"]),
+            "NCCL_SOCKET_IFNAME": _exactly([socket], facts.ports),
             "GLOO_SOCKET_IFNAME": socket,
             **shared,
         }
@@ -86,4 +86,4 @@ def _prefix(cabling: Cabling) -> int:
 def _exactly(names: list[str], among: Collection[str]) -> str:
     """NCCL takes names as prefixes, unless the list starts with =."""
     loose = any(other.startswith(name) for name in names for other in among if other not in names)
-    return "=" * loose + ",".join(names)
+    return ("=" if loose else "") + ",".join(names)

@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._roce.facts import NO_PORTS
-from ...module_utils._roce.layout import MTU
+from ...module_utils._roce.contract import MTU, NO_PORTS, HostFacts, PortFacts
 from .._problems import HostProblem, refuse_any
 
-Facts = Mapping[str, Mapping[str, Any]]
+Facts = Mapping[str, HostFacts]
 # A switch's /24 holds no more.
 MOST_HOSTS = 254
 RELAY_GID_INDEX, ROCE_MTU = 3, 4096
 # Names go into commands, units and environment files.
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}"
 RUN_SITE = "Run site.yml, which sets it."
+GATHER_FACTS = "Gather its facts with cx7_facts."
 IN_SOFTWARE = "To relay on the CPU instead, set roce_mesh_offload: false."
 
 
@@ -34,7 +34,7 @@ class Port:
     up: bool = field(compare=False)
     mac: str = field(compare=False)
     address: ipaddress.IPv4Interface | None = field(compare=False)
-    facts: Mapping[str, Any] = field(compare=False, repr=False)
+    facts: PortFacts = field(compare=False, repr=False)
 
     @property
     def ip(self) -> str:
@@ -52,17 +52,6 @@ def listed(ports: Sequence[Port]) -> str:
     return ", ".join(map(str, ports))
 
 
-def check_ranks(facts_by_host: Any, rank_order: Any) -> None:
-    if not isinstance(facts_by_host, Mapping):
-        refuse_any(
-            [HostProblem("all", "The input is not a mapping.", "Map each host's name to its cx7 facts.")]
-        )
-    if isinstance(rank_order, str) or not isinstance(rank_order, Sequence):
-        refuse_any([HostProblem("all", "rank_order is not a list.", "List the hosts, from rank 0.")])
-    check_size(rank_order)
-    refuse_any(_rank_problems(facts_by_host, rank_order))
-
-
 def check_size(rank_order: Sequence[Any]) -> None:
     if not 2 <= len(rank_order) <= MOST_HOSTS:
         cause = f"A fabric has 2 to {MOST_HOSTS} hosts, and this one has {len(rank_order)}."
@@ -76,20 +65,18 @@ def parse(facts_by_host: Facts, rank_order: Sequence[str]) -> tuple[list[Port], 
     ports, problems = [], []
     for host in rank_order:
         own = []
-        for netdev, facts in facts_by_host[host]["ports"].items():
+        for netdev, facts in facts_by_host[host].ports.items():
             try:
                 own.append(_port(host, netdev, facts))
             except ValueError as error:
-                problems.append(
-                    HostProblem(host, f"{netdev} has {error}.", "Gather its facts with cx7_facts.")
-                )
-        if not facts_by_host[host]["ports"]:
+                problems.append(HostProblem(host, f"{netdev} has {error}.", GATHER_FACTS))
+        if not facts_by_host[host].ports:
             problems.append(HostProblem(host, NO_PORTS, "Plug its cables in, or set roce_mesh_ports."))
         places: dict[tuple[int, int], Port] = {}
         for port in own:
             if (first := places.setdefault((port.port, port.function), port)) is not port:
                 cause = f"is port {port.port}, function {port.function}, as {first.netdev} is."
-                problems.append(port.problem(cause, "Correct roce_mesh_ports."))
+                problems.append(port.problem(cause, "Give each its own port or function in roce_mesh_ports."))
         ports += sorted(places.values())
     return ports, problems
 
@@ -104,10 +91,10 @@ def unfit(ports: Sequence[Port]) -> Iterator[HostProblem]:
             )
         elif (first := owners.setdefault(port.mac, port)) is not port:
             yield port.problem(f"has the MAC {port.mac}, as {first} does.", "List each machine once.")
-        if port.facts.get("mtu") != MTU:
-            yield port.problem(f"has MTU {port.facts.get('mtu')}, not {MTU}.", RUN_SITE)
-        elif port.up and port.facts.get("roce_mtu") not in (None, ROCE_MTU):
-            cause = f"has RoCE MTU {port.facts['roce_mtu']}, not {ROCE_MTU}."
+        if port.facts.mtu != MTU:
+            yield port.problem(f"has MTU {port.facts.mtu}, not {MTU}.", RUN_SITE)
+        elif port.up and port.facts.roce_mtu not in (None, ROCE_MTU):
+            cause = f"has RoCE MTU {port.facts.roce_mtu}, not {ROCE_MTU}."
             yield port.problem(cause, "Bring the port down and up again.")
         yield from _address_problems(port, owners)
 
@@ -120,83 +107,63 @@ def _address_problems(port: Port, owners: dict[str, Port]) -> Iterator[HostProbl
             yield port.problem(f"has {port.address}, which is no host address.", "Give it another address.")
         if (first := owners.setdefault(port.ip, port)) is not port:
             yield port.problem(f"has a duplicate address: {first} has {port.ip} too.", "Give it another one.")
-        if port.up and not isinstance(port.facts.get("gid_index"), int):
+        if port.up and not isinstance(port.facts.gid_index, int):
             yield port.problem(f"has no RoCE v2 GID for {port.ip}.", "Stop RDMA programs, then run site.yml.")
 
 
 def unfit_for_offload(port: Port) -> Iterator[HostProblem]:
     facts = port.facts
-    if facts.get("connectx") is False:
+    if facts.connectx is False:
         yield port.problem("is not a ConnectX port, so it cannot offload the relay to hardware.", IN_SOFTWARE)
         return
-    if facts.get("gid_index") not in (None, RELAY_GID_INDEX):
+    if facts.gid_index not in (None, RELAY_GID_INDEX):
         yield port.problem(
-            f"has its GID at index {facts['gid_index']}, not {RELAY_GID_INDEX}.",
+            f"has its GID at index {facts.gid_index}, not {RELAY_GID_INDEX}.",
             "Turn IPv6 off on the port and leave it one IPv4 address. Stop RDMA programs, then run site.yml.",
         )
-    if facts.get("tc_offload") is not True:
-        remedy = IN_SOFTWARE if facts.get("tc_offload_fixed") else f"{RUN_SITE} {IN_SOFTWARE}"
+    if facts.tc_offload is not True:
+        remedy = IN_SOFTWARE if facts.tc_offload_fixed else f"{RUN_SITE} {IN_SOFTWARE}"
         yield port.problem(f"has hw-tc-offload {_shown(facts, 'tc_offload')}.", remedy)
-    if facts.get("steering_mode") != "hmfs":
-        remedy = (
-            RUN_SITE if facts.get("steering_mode") else f"Install devlink and a newer driver. {IN_SOFTWARE}"
-        )
+    if facts.steering_mode != "hmfs":
+        remedy = RUN_SITE if facts.steering_mode else f"Install devlink and a newer driver. {IN_SOFTWARE}"
         yield port.problem(f"has the flow steering mode {_shown(facts, 'steering_mode')}, not hmfs.", remedy)
-    if facts.get("trust") not in (None, "pcp"):
-        yield port.problem(f"trusts {facts['trust']}, and the card relays only under pcp.", RUN_SITE)
-    if facts.get("eswitch_mode") not in (None, "legacy"):
-        remedy = f"Run: devlink dev eswitch set pci/{facts.get('pci')} mode legacy"
-        yield port.problem(f"has its eswitch in mode {facts['eswitch_mode']}.", remedy)
+    if facts.trust not in (None, "pcp"):
+        yield port.problem(f"trusts {facts.trust}, and the card relays only under pcp.", RUN_SITE)
+    if facts.eswitch_mode not in (None, "legacy"):
+        remedy = f"Run: devlink dev eswitch set pci/{facts.pci} mode legacy"
+        yield port.problem(f"has its eswitch in mode {facts.eswitch_mode}.", remedy)
 
 
 def without_management(facts_by_host: Facts, hosts: list[str], *, needed: bool) -> Iterator[HostProblem]:
     """In a ring no link reaches every host, so programs meet over another interface."""
     for host in hosts:
-        netdev = facts_by_host[host].get("management_netdev")
+        netdev = facts_by_host[host].management_netdev
         if (netdev or needed) and not re.fullmatch(NAME, str(netdev or "")):
             cause = f"Its management_netdev is {netdev!r}." if netdev else "It has no management_netdev."
             yield HostProblem(host, cause, "Name the interface in roce_mesh_management_netdev.")
 
 
-def _shown(facts: Mapping[str, Any], key: str) -> str:
-    if facts.get(key) is None:
-        return f"unknown ({facts.get('unknown', {}).get(key, 'not read')})"
-    return "off" if facts[key] is False else str(facts[key])
+def _shown(facts: PortFacts, key: str) -> str:
+    value = getattr(facts, key)
+    if value is None:
+        return f"unknown ({facts.unknown.get(key, 'not read')})"
+    return "off" if value is False else str(value)
 
 
-def _rank_problems(facts_by_host: Facts, rank_order: Sequence[Any]) -> Iterator[HostProblem]:
-    for host in rank_order:
-        if not isinstance(host, str):
-            yield HostProblem(str(host), "This name in rank_order is not text.", "Quote it.")
-        elif rank_order.count(host) > 1:
-            yield HostProblem(host, "It is in rank_order twice.", "List each host once.")
-        elif not isinstance(facts := facts_by_host.get(host), Mapping) or not isinstance(
-            facts.get("ports"), Mapping
-        ):
-            yield HostProblem(host, "It has no facts with the key ports.", "Pass its ansible_facts.cx7.")
-    for host in facts_by_host:
-        if host not in rank_order:
-            yield HostProblem(
-                str(host), "It has facts, and is not in rank_order.", "Add it, or leave them out."
-            )
-
-
-def _port(host: str, netdev: Any, facts: Any) -> Port:
-    if not isinstance(facts, Mapping):
-        raise ValueError("facts that are not a mapping")
-    for key, name in (("name", netdev), ("rdma_device", facts.get("rdma_device"))):
+def _port(host: str, netdev: str, facts: PortFacts) -> Port:
+    for key, name in (("name", netdev), ("rdma_device", facts.rdma_device)):
         if not isinstance(name, str) or not re.fullmatch(NAME, name):
             raise ValueError(f"the {key} {name!r}, which is not made of letters, digits and _.-")
-    for key in ("port", "function"):
-        if isinstance(facts.get(key), bool) or not isinstance(facts.get(key), int):
-            raise ValueError(f"the {key} {facts.get(key)!r}, which is not a number")
-    ipv4 = facts.get("ipv4")
+    for key, number in (("port", facts.port), ("function", facts.function)):
+        if isinstance(number, bool) or not isinstance(number, int):
+            raise ValueError(f"the {key} {number!r}, which is not a number")
+    ipv4 = facts.ipv4
     try:
         address = ipaddress.IPv4Interface(str(ipv4).strip()) if ipv4 else None
     except ValueError:
         raise ValueError(f"the ipv4 {ipv4!r}, which is not like 10.0.0.1/24") from None
-    up, mac = str(facts.get("state")).lower() == "up", str(facts.get("mac")).lower()
-    return Port(host, facts["function"], facts["port"], netdev, facts["rdma_device"], up, mac, address, facts)
+    up, mac = str(facts.state).lower() == "up", str(facts.mac).lower()
+    return Port(host, facts.function, facts.port, netdev, facts.rdma_device, up, mac, address, facts)
 
 
 def _is_unicast(address: ipaddress.IPv4Interface) -> bool:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ...module_utils._roce.layout import MTU
+from ...module_utils._roce.contract import MTU, Client, Clients, Count, Counters, Measured, Server, Servers
 from .._problems import HostProblem, Refusal
 from . import cabling, relays, surveys
 from .ports import Port
 from .surveys import Surveyed
 
-Values = Mapping[str, Any]
 # Bytes a message, messages, and how many are in flight. A relay's queue holds 512 KiB.
 DIRECT, RELAYED, ON_THE_CPU = (1 << 20, 1000, 128), (61440, 2000, 4), (61440, 32, 4)
 PINGS, PINGS_ON_THE_CPU = 1000, 20
@@ -38,14 +37,45 @@ class Trial:
         return self.relayed[0].way_in.host if self.relayed else None
 
 
+@dataclass(frozen=True)
+class Schedule:
+    # Every host of the fabric is here, since its relay counters are read too.
+    servers: dict[str, Servers]
+    clients: dict[str, Clients]
+
+
+@dataclass(frozen=True)
+class Traffic:
+    # By the trial's name.
+    measured: Mapping[str, Measured]
+    # Each host's relay counters.
+    before: Mapping[str, Counters]
+    after: Mapping[str, Counters]
+
+    def rise(self, path: relays.Path) -> Count | None:
+        """None if the path's rule is not there."""
+        first = self.before.get(path.way_in.host, {}).get(str(path.pref), Count(0, 0))
+        last = self.after.get(path.way_in.host, {}).get(str(path.pref))
+        return Count(last.packets - first.packets, last.software - first.software) if last else None
+
+
 def trials(hosts: Mapping[str, Surveyed]) -> list[Trial]:
     """The paths of the fabric that the hosts were given, whatever has happened to it since."""
     ports, _, _ = surveys.read(hosts)
-    planned = [
-        (port, {**entry, "state": "up", "mtu": MTU, "roce_mtu": None})
-        for port in ports
-        if (entry := hosts[port.host].seen["plan"]["ports"].get(port.netdev))
-    ]
+    planned = {}
+    for port in ports:
+        if entry := hosts[port.host].seen.plan.ports.get(port.netdev):
+            planned[port] = replace(
+                port.facts,
+                rdma_device=entry.rdma_device,
+                port=entry.port,
+                function=entry.function,
+                ipv4=entry.ipv4,
+                gid_index=entry.gid_index,
+                state="up",
+                mtu=MTU,
+                roce_mtu=None,
+            )
     try:
         found = cabling.find(surveys.as_facts(hosts, planned), list(hosts), offload=False)
     except Refusal:
@@ -58,39 +88,39 @@ def trials(hosts: Mapping[str, Surveyed]) -> list[Trial]:
     return direct + relayed
 
 
-def schedule(hosts: Mapping[str, Surveyed]) -> dict[str, Any]:
+def schedule(hosts: Mapping[str, Surveyed]) -> Schedule:
     found = trials(hosts)
-    runs: dict[str, dict[str, list[Values]]] = {name: {"serve": [], "measure": []} for name in hosts if found}
+    if not found:
+        return Schedule({}, {})
+    lifetime = 300 + 2 * len(found) * max(host.settings.verify_timeout for host in hosts.values())
+    planned = Schedule({name: Servers([], lifetime) for name in hosts}, {})
     for trial in found:
         client, server = hosts[trial.client.host], hosts[trial.server.host]
-        admit = [address.partition("/")[0] for own in client.seen["ipv4"].values() for address in own]
-        for measures, options in _options(trial, in_hardware=bool(client.seen["plan"]["markers"])).items():
-            tcp_port = server.settings["verify_port"] + len(runs[trial.server.host]["serve"])
-            ends = [[*options, *_end(port), f"--port={tcp_port}"] for port in (trial.server, trial.client)]
-            runs[trial.server.host]["serve"].append({"argv": ends[0], "tcp_port": tcp_port, "admit": admit})
-            runs[trial.client.host]["measure"].append(
-                {"argv": [*ends[1], _meeting_point(trial, server)], "path": trial.name, "measures": measures}
-            )
-    longest = max((host.settings["verify_timeout"] for host in hosts.values()), default=0)
-    return {"hosts": runs, "lifetime": 300 + 2 * len(found) * longest}
+        admit = [address.partition("/")[0] for own in client.seen.ipv4.values() for address in own]
+        served, commands = planned.servers[trial.server.host].runs, []
+        for options in _options(trial, in_hardware=bool(client.seen.plan.markers)):
+            tcp_port = server.settings.verify_port + len(served)
+            served.append(Server([*options, *_end(trial.server, tcp_port)], tcp_port, admit))
+            commands.append([*options, *_end(trial.client, tcp_port), _handshake_address(trial, server)])
+        own = planned.clients.setdefault(trial.client.host, Clients([], client.settings.verify_timeout))
+        own.paths.append(Client(trial.name, *commands))
+    return planned
 
 
-def judge(
-    hosts: Mapping[str, Surveyed], measured: Mapping[str, Values], before: Values, after: Values
-) -> tuple[list[dict[str, Any]], list[HostProblem]]:
-    """`before` and `after` are each host's relay counters."""
+def judge(hosts: Mapping[str, Surveyed], traffic: Traffic) -> tuple[list[dict[str, Any]], list[HostProblem]]:
     found = trials(hosts)
-    results = {trial: measured.get(trial.name, {"error": "it was not run"}) for trial in found}
-    broken = {port for t in found if not t.relayed and "error" in results[t] for port in (t.client, t.server)}
+    results = {trial: traffic.measured.get(trial.name, Measured(error="it was not run")) for trial in found}
+    broken = {port for t in found if not t.relayed and results[t].error for port in (t.client, t.server)}
     items, problems = [], list[HostProblem]()
     for trial, result in results.items():
-        packets = [_rise(path, before, after, "packets") for path in trial.relayed]
-        if "error" in result:
+        rises = [traffic.rise(path) for path in trial.relayed]
+        packets = [rise.packets if rise else None for rise in rises]
+        if result.gbps is None:
             problems += _failure(trial, result, packets, broken, hosts)
         elif trial.relayed:
-            problems += _past_the_relay(trial, packets, before, after, hosts)
+            problems += _past_the_relay(trial, rises, hosts)
         else:
-            problems += _too_slow(trial, result["gbps"], hosts)
+            problems += _too_slow(trial, result.gbps, hosts)
         items.append(
             {
                 "host": trial.client.host,
@@ -100,61 +130,57 @@ def judge(
                 "function": trial.client.function,
                 "relay": trial.relay,
                 "relayed_packets": packets,
-                **{key: result.get(key) for key in ("latency_us", "gbps", "error")},
+                "latency_us": result.latency_us,
+                "gbps": result.gbps,
+                "error": result.error,
             }
         )
     return items, problems
 
 
-def _options(trial: Trial, *, in_hardware: bool) -> dict[str, list[str]]:
-    on_cards = trial.client.facts["connectx"] and trial.server.facts["connectx"]
+def _options(trial: Trial, *, in_hardware: bool) -> tuple[list[str], list[str]]:
+    """The commands for latency and for bandwidth."""
+    on_cards = trial.client.facts.connectx and trial.server.facts.connectx
     fast = on_cards and (in_hardware or not trial.relayed)
     size, count, depth = (RELAYED if trial.relayed else DIRECT) if fast else ON_THE_CPU
     shared = ["--CPU-freq", *([f"--flow_label={relays.FLOW_LABEL}"] if trial.relayed and in_hardware else [])]
-    return {
-        "latency_us": ["ib_write_lat", *shared, f"--iters={PINGS if fast else PINGS_ON_THE_CPU}"],
-        "gbps": [
-            *("ib_write_bw", *shared, "--bidirectional", "--report_gbits"),
-            *(f"--size={size}", f"--iters={count}", f"--tx-depth={depth}"),
-        ],
-    }
+    latency = ["ib_write_lat", *shared, f"--iters={PINGS if fast else PINGS_ON_THE_CPU}"]
+    load = [f"--size={size}", f"--iters={count}", f"--tx-depth={depth}"]
+    return latency, ["ib_write_bw", *shared, "--bidirectional", "--report_gbits", *load]
 
 
-def _end(port: Port) -> list[str]:
-    return [f"--ib-dev={port.rdma_device}", f"--gid-index={port.facts['gid_index']}"]
+def _end(port: Port, tcp_port: int) -> list[str]:
+    return [f"--ib-dev={port.rdma_device}", f"--gid-index={port.facts.gid_index}", f"--port={tcp_port}"]
 
 
-def _meeting_point(trial: Trial, server: Surveyed) -> str:
+def _handshake_address(trial: Trial, server: Surveyed) -> str:
     """perftest shakes hands over TCP, which no relay carries."""
-    management = surveys.with_management(server.seen["cx7"], server.settings)["management_netdev"]
-    addresses = server.seen["ipv4"].get(management)
-    return str(addresses[0].partition("/")[0]) if addresses else trial.server.ip
-
-
-def _rise(path: relays.Path, before: Values, after: Values, counter: str) -> int | None:
-    """None if the rule is not there."""
-    first, last = (side.get(path.way_in.host, {}).get(str(path.pref)) for side in (before, after))
-    return last[counter] - (first[counter] if first else 0) if last else None
+    addresses = server.seen.ipv4.get(server.facts.management_netdev or "")
+    return addresses[0].partition("/")[0] if addresses else trial.server.ip
 
 
 def _failure(
-    trial: Trial, result: Values, packets: list[int | None], broken: set[Port], hosts: Mapping[str, Surveyed]
+    trial: Trial,
+    result: Measured,
+    packets: list[int | None],
+    broken: set[Port],
+    hosts: Mapping[str, Surveyed],
 ) -> Iterator[HostProblem]:
     both = f"{trial.client.host}, {trial.server.host}"
-    if result.get("connected") is False:
+    if not result.connected:
         yield HostProblem(
             both,
-            f"perftest did not start from {trial.name}: {result['error']}",
+            f"perftest did not start from {trial.name}: {result.error}",
             f"Mend any other problem of these ports. In {trial.server.host}'s firewall, admit "
-            f"{trial.client.host} to 12 TCP ports from {hosts[trial.server.host].settings['verify_port']}.",
+            f"{trial.client.host} to 12 TCP ports from {hosts[trial.server.host].settings.verify_port}.",
         )
     elif not trial.relayed:
-        cause = f"No RDMA traffic crossed the cable from {trial.name}: {result['error']}."
+        cause = f"No RDMA traffic crossed the cable from {trial.name}: {result.error}."
         yield HostProblem(both, cause, "Reseat or replace it. status.yml shows its ports.")
     elif not broken & {trial.client, trial.server}:
         # The first rule that saw nothing: either it is wrong, or what should feed it.
         silent = next((path for path, count in zip(trial.relayed, packets) if not count), trial.relayed[0])
-        if None not in packets and hosts[silent.source.host].seen["drift"]:
+        if None not in packets and hosts[silent.source.host].seen.drift:
             cause = (
                 f"Its traffic from {silent.source.netdev} to {silent.target.host} is not marked or routed."
             )
@@ -169,27 +195,25 @@ def _failure(
 
 
 def _past_the_relay(
-    trial: Trial, packets: list[int | None], before: Values, after: Values, hosts: Mapping[str, Surveyed]
+    trial: Trial, rises: list[Count | None], hosts: Mapping[str, Surveyed]
 ) -> Iterator[HostProblem]:
     relay = str(trial.relay)
-    if not all(packets):
+    if not all(rise and rise.packets for rise in rises):
         cause = f"Traffic from {trial.name} arrived, but the counters of the relay {relay} did not rise."
         yield HostProblem(
             relay, cause, "IP forwarding may have carried it. Run site.yml, which repairs the mesh."
         )
-    elif hosts[relay].seen["plan"]["markers"] and any(
-        _rise(p, before, after, "software") for p in trial.relayed
-    ):
+    elif hosts[relay].seen.plan.markers and any(rise and rise.software for rise in rises):
         cause = f"The relay {relay} passed traffic from {trial.name} on its CPU, not in its card."
         yield HostProblem(relay, cause, "Run site.yml, which repairs the rules.")
 
 
 def _too_slow(trial: Trial, gbps: float, hosts: Mapping[str, Surveyed]) -> Iterator[HostProblem]:
     ends = (trial.client, trial.server)
-    least = hosts[trial.client.host].settings["verify_min_gbps"]
+    least = hosts[trial.client.host].settings.verify_min_gbps
     # A running job takes its share of the link.
-    if least is None and all(port.facts["connectx"] for port in ends) and not surveys.rdma_users(hosts):
-        least = 2 * PASS_SHARE * min(HALF_MBPS, *(port.facts["speed_mbps"] or 0 for port in ends)) / 1000
+    if least is None and all(port.facts.connectx for port in ends) and not surveys.rdma_users(hosts):
+        least = 2 * PASS_SHARE * min(HALF_MBPS, *(port.facts.speed_mbps or 0 for port in ends)) / 1000
     if least and gbps < least:
         yield HostProblem(
             f"{trial.client.host}, {trial.server.host}",

@@ -1,65 +1,88 @@
-"""The role's variables, checked before any host is touched."""
+"""One host's roce_mesh_* variables."""
 
 from __future__ import annotations
 
-import ipaddress
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from ipaddress import IPv4Network
+from pathlib import Path
 
+from ...module_utils._host.problem import Problem
+from ...module_utils._roce import sysfs
+from ...module_utils._roce.contract import Setup
+from .._fleet.variables import Variables
 from .._problems import HostProblem, refuse_any
 from .ports import NAME
 
-Values = Mapping[str, Any]
+MARKER_SOURCE = Path(__file__).parents[3] / "roles/roce_mesh/files/marker.c"
 FOR_THE_WHOLE_FABRIC = ("offload", "network", "verify_port")
-RANGES = {
-    "link_timeout": (0, 300),
-    "undo_timeout": (10, 3600),
-    "verify_timeout": (1, 600),
-    "verify_port": (1024, 60000),
-}
 
 
-def check(host: str, values: Values) -> None:
-    refuse_any(
-        HostProblem(host, f"roce_mesh_{name} is {values[name]!r}.", remedy) for name, remedy in _wrong(values)
-    )
+@dataclass(frozen=True)
+class Settings:
+    state: str
+    group: str
+    setup: Setup
+    network: IPv4Network
+    offload: bool
+    management_netdev: str | None
+    link_timeout: int
+    verify_port: int
+    verify_timeout: int
+    verify_min_gbps: float | None
 
 
-def network(values: Values) -> ipaddress.IPv4Network:
-    return ipaddress.IPv4Network(values["network"].strip())
+def read(variables: Variables) -> Settings:
+    variables.convert("network", _network)
+    variables.convert("ports", sysfs.read_places)
+    variables.within("link_timeout", 0, 300)
+    variables.within("undo_timeout", 10, 3600)
+    variables.within("verify_timeout", 1, 600)
+    variables.within("verify_port", 1024, 60000)
+    variables.absolute_path("nccl_library")
+    # systemd takes no program whose path has a quote or a backslash.
+    if variables["marker"] and not re.fullmatch(r"""/[^"'\\\x00-\x1f\x7f]*""", variables["marker"]):
+        remedy = "Give the program's absolute path, without quotes or backslashes in it."
+        variables.refuse_value("marker", remedy)
+    if variables["management_netdev"] and not re.fullmatch(NAME, variables["management_netdev"]):
+        variables.refuse_value("management_netdev", "Give an interface's name, like enP7s7.")
+    if variables["state"] == "absent":
+        # The library may be gone already.
+        variables["nccl_library"] = None
+    setup = variables.build(Setup, marker_source=MARKER_SOURCE.read_text(encoding="utf-8"))
+    return variables.build(Settings, setup=setup)
 
 
-def check_agreement(by_host: Mapping[str, Values]) -> None:
-    (first, expected), *others = by_host.items()
+def check_agreement(by_host: Mapping[str, Settings]) -> None:
+    staying = [(host, own) for host, own in by_host.items() if own.state == "present"]
     refuse_any(
         HostProblem(
             host,
-            f"Its roce_mesh_{name} is {values[name]}, and {first}'s is {expected[name]}.",
+            f"Its roce_mesh_{name} is {getattr(own, name)}, and {first}'s is {getattr(expected, name)}.",
             "Set it once, for the whole group.",
         )
-        for host, values in others
+        for first, expected in staying[:1]
+        for host, own in staying[1:]
         for name in FOR_THE_WHOLE_FABRIC
-        if values[name] != expected[name]
+        if getattr(own, name) != getattr(expected, name)
     )
 
 
-def _wrong(values: Values) -> Iterator[tuple[str, str]]:
+def _network(text: str) -> IPv4Network:
+    problem = Problem(
+        f"roce_mesh_network is {text!r}.",
+        "Give a private IPv4 network by its first address, like 10.222.0.0/16.",
+    )
     try:
-        pool = network(values)
-        usable = pool.is_private and not (pool.is_loopback or pool.is_link_local or pool.is_reserved)
-        usable = usable and 8 <= pool.prefixlen <= 30 and not pool.network_address.is_unspecified
+        pool = IPv4Network(text.strip())
     except ValueError:
-        usable = False
-    if not usable:
-        yield "network", "Give a private IPv4 network by its first address, like 10.222.0.0/16."
-    for name, (least, most) in RANGES.items():
-        if not least <= values[name] <= most:
-            yield name, f"Give a number from {least} to {most}."
-    # systemd takes no program whose path has a quote or a backslash.
-    if values["marker"] and not re.fullmatch(r"""/[^"'\\\x00-\x1f\x7f]*""", values["marker"]):
-        yield "marker", "Give the program's absolute path, without quotes or backslashes in it."
-    if values["nccl_library"] and not values["nccl_library"].startswith("/"):
-        yield "nccl_library", "Give the library's absolute path."
-    if values["management_netdev"] and not re.fullmatch(NAME, values["management_netdev"]):
-        yield "management_netdev", "Give an interface's name, like enP7s7."
+        raise problem from None
+    is_special = pool.is_loopback or pool.is_link_local or pool.is_reserved
+    if (
+        is_special
+        or pool.network_address.is_unspecified
+        or not (pool.is_private and 8 <= pool.prefixlen <= 30)
+    ):
+        raise problem
+    return pool

@@ -2,66 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+from ...module_utils._roce.contract import Desired, HostFacts, Observed, PortFacts
 from .._problems import HostProblem
 from . import discovery, ports
-from .ports import Port
-
-Values = Mapping[str, Any]
+from .ports import Facts, Port
+from .settings import Settings
 
 
 @dataclass(frozen=True)
 class Surveyed:
-    settings: Values
-    # From roce_survey.
-    seen: Values
+    settings: Settings
+    seen: Observed
+
+    @property
+    def facts(self) -> HostFacts:
+        return with_management(self.seen.facts, self.settings)
+
+    def holds(self, desired: Desired) -> bool:
+        seen = self.seen
+        return seen.is_converged and (seen.plan, seen.addresses) == (desired.mesh, desired.addresses)
 
 
-def collect(
-    listed: list[str], settings: Mapping[str, Values], results: Mapping[str, Values]
-) -> dict[str, Surveyed]:
-    """Those of the listed hosts that have answered, in their order."""
-    answered = (name for name in listed if "survey" in results.get(name, {}))
-    return {name: Surveyed(settings[name], results[name]["survey"]) for name in answered}
-
-
-def with_management(cx7: Values, settings: Values) -> dict[str, Any]:
-    return {**cx7, "management_netdev": settings["management_netdev"] or cx7["management_netdev"]}
-
-
-def facts_of(host: Surveyed) -> dict[str, Any]:
-    """Its cx7 facts, with what the probes and the host's records add to them."""
-    seen, merged = host.seen, {}
-    for netdev, facts in seen["cx7"]["ports"].items():
-        # The far end may have been switched off again since it was heard.
-        up = facts["state"] == "up" or bool(seen["probed"].get(netdev, {}).get("heard"))
-        # A network manager takes the address off a port that has no link.
-        planned = {} if facts["state"] == "up" else seen["plan"]["ports"].get(netdev, {})
-        ipv4 = seen["addresses"].get(netdev, {}).get("ipv4") or facts["ipv4"] or planned.get("ipv4")
-        merged[netdev] = {**facts, "state": "up" if up else "down", "ipv4": ipv4}
-    return {**with_management(seen["cx7"], host.settings), "ports": merged}
+def with_management(facts: HostFacts, settings: Settings) -> HostFacts:
+    return replace(facts, management_netdev=settings.management_netdev or facts.management_netdev)
 
 
 def read(hosts: Mapping[str, Surveyed]) -> tuple[list[Port], list[list[Port]], list[HostProblem]]:
     """All ports, those that share each cable or switch, and what could not be read."""
-    found, problems = ports.parse({name: facts_of(host) for name, host in hosts.items()}, list(hosts))
-    probed = {name: host.seen["probed"] for name, host in hosts.items()}
+    found, problems = ports.parse({name: _completed(host) for name, host in hosts.items()}, list(hosts))
+    probed = {name: host.seen.probed for name, host in hosts.items()}
     return found, discovery.segments(found, probed), problems
 
 
-def as_facts(hosts: Mapping[str, Surveyed], found: Sequence[tuple[Port, Values]]) -> dict[str, Any]:
-    """The hosts' facts with only these ports, each with the values beside it."""
-    facts = {
-        name: {**with_management(host.seen["cx7"], host.settings), "ports": {}}
-        for name, host in hosts.items()
-    }
-    for port, changed in found:
-        facts[port.host]["ports"][port.netdev] = {**port.facts, **changed}
+def as_facts(hosts: Mapping[str, Surveyed], found: Mapping[Port, PortFacts]) -> Facts:
+    """The hosts' facts with only these ports."""
+    facts = {name: replace(host.facts, ports={}) for name, host in hosts.items()}
+    for port, own in found.items():
+        facts[port.host].ports[port.netdev] = own
     return facts
 
 
 def rdma_users(hosts: Mapping[str, Surveyed], *, but: str | None = None) -> list[str]:
-    return [f"{name}'s {user}" for name, host in hosts.items() if name != but for user in host.seen["users"]]
+    return [f"{name}'s {user}" for name, host in hosts.items() if name != but for user in host.seen.users]
+
+
+def _completed(host: Surveyed) -> HostFacts:
+    """Its facts, with what the probes and the host's records add to them."""
+    seen, completed = host.seen, {}
+    for netdev, facts in seen.facts.ports.items():
+        ipv4 = seen.addresses[netdev].ipv4 if netdev in seen.addresses else facts.ipv4
+        if not ipv4 and facts.state != "up" and netdev in seen.plan.ports:
+            # A network manager takes the address off a port that has no link.
+            ipv4 = seen.plan.ports[netdev].ipv4
+        # The far end may have been switched off again since it was heard.
+        was_heard = netdev in seen.probed and seen.probed[netdev].heard
+        completed[netdev] = replace(facts, state="up" if was_heard else facts.state, ipv4=ipv4)
+    return replace(host.facts, ports=completed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from ...module_utils._roce.layout import MTU
+from ...module_utils._roce.contract import MTU
 from .cabling import CLOCKWISE, COUNTER_CLOCKWISE, FUNCTIONS, RELAYED_SIZE, Cabling
 from .ports import ROCE_MTU, Facts
 from .relays import FLOW_LABEL, IPV4, MARKED, ROCE_UDP_PORT, towards
@@ -14,7 +14,7 @@ DIRECTIONS = {CLOCKWISE: "clockwise", COUNTER_CLOCKWISE: "counter_clockwise"}
 
 
 def document(cabling: Cabling, facts_by_host: Facts) -> dict[str, Any]:
-    gid_indices = Counter(port.facts["gid_index"] for ports in cabling.ports.values() for port in ports)
+    gid_indices = Counter(port.facts.gid_index for ports in cabling.ports.values() for port in ports)
     return {
         "schema": "sparkring-cx7-hardware-diagonal-fabric/v1",
         "status": "research-only",
@@ -38,7 +38,7 @@ def document(cabling: Cabling, facts_by_host: Facts) -> dict[str, Any]:
             {
                 "rank": rank,
                 "ssh_alias": host,
-                "management_netdev": facts_by_host[host]["management_netdev"],
+                "management_netdev": facts_by_host[host].management_netdev,
                 "ports": {
                     name: [_port(cabling, rank, direction, function) for function in FUNCTIONS]
                     for direction, name in DIRECTIONS.items()
@@ -53,7 +53,7 @@ def path_arguments(cabling: Cabling, host: str) -> list[str]:
     """destination,function,rdma_device,gid_index,hops, in ring ranks."""
     own = cabling.order.index(host)
     return [
-        f"{rank},{port.function},{port.rdma_device},{port.facts['gid_index']},{2 - (rank - own) % 2}"
+        f"{rank},{port.function},{port.rdma_device},{port.facts.gid_index},{2 - (rank - own) % 2}"
         for rank, peer in enumerate(cabling.order)
         if peer != host
         for port in towards(cabling, host, peer)

@@ -4,9 +4,6 @@ argument_specs:
     short_description: Turn cabled RDMA ports into a RoCE fabric
     description:
       - Finds the cables, addresses and tunes the ports, and on a ring of four relays between opposite hosts.
-      - >-
-        The entry point C(validate) only checks the variables, and C(plan) writes the plan to files.
-        C(status) and C(verify) register C(roce_mesh_report).
     author: The meshfleet developers
     examples: |
       - name: Make a fabric of the cabled hosts
@@ -68,3 +65,14 @@ argument_specs:
           The least that a cable's half must carry, in both directions together. The default is 150 between
           idle ConnectX ports of 100 Gb/s or more, in proportion for slower ones, and otherwise none.
         type: float
+
+  validate:
+    short_description: Check the variables and the group, and touch no host
+  apply:
+    short_description: After validate, converge the fabric
+  plan:
+    short_description: Print the fabric's plan and write it to files, without root
+  status:
+    short_description: Register each cable's state as roce_mesh_report
+  verify:
+    short_description: Send RDMA over every path, and register the outcome as roce_mesh_report

@@ -1,3 +1,5 @@
 ---
-# Not moved to the one shape yet.
-[]
+- name: Check the variables, and that the hosts agree on them
+  meshfleet.compute._roce:
+    step: validate
+  run_once: true

@@ -4,8 +4,8 @@ from tests.integration.spark_steps import (
     FOREIGN_RULE,
     forwarding,
     leftovers,
-    module,
     pingpong_to_the_opposite_host,
+    run_stage,
     start_rdma_job,
     stored_plan,
 )
@@ -100,16 +100,11 @@ def test_a_wrong_rule_and_a_moved_gid_wait_for_running_work_and_are_then_repaire
     pingpong_to_the_opposite_host("spark1", "spark4")
 
 
-def relay(host, **changed):
-    mesh = {key: value for key, value in stored_plan(host).items() if key != "version"} | changed
-    return module(host, "roce_node", stage="relay", wanted={"mesh": mesh, "marker": None})
-
-
 def test_a_rule_that_the_card_refuses_takes_the_whole_apply_back():
     before, plan = forwarding("spark3"), stored_plan("spark3")
     rules = [[*rule[:13], "skip_sw", *rule[13:]] if "ingress" in rule else rule for rule in plan["rules"]]
     more = [*plan["routes"][0][:3], "198.51.100.7/32", *plan["routes"][0][4:]]
-    failed = relay("spark3", rules=rules, routes=[*plan["routes"], more])
+    failed = run_stage("spark3", "relay", rules=rules, routes=[*plan["routes"], more])
     failed.failed("Could not change the relay rule", "not supported", "roce_mesh_offload: false")
     assert (forwarding("spark3"), stored_plan("spark3")) == (before, plan)
 
@@ -121,7 +116,7 @@ def test_a_foreign_rule_or_route_in_our_place_is_refused_by_name():
     on("spark3", "sudo ip route add 198.51.100.7 via 10.77.0.1")
     before = forwarding("spark3")
     route = [*plan["routes"][0][:3], "198.51.100.7/32", *plan["routes"][0][4:]]
-    relay("spark3", rules=[*plan["rules"], rule], routes=[*plan["routes"], route]).failed(
+    run_stage("spark3", "relay", rules=[*plan["rules"], rule], routes=[*plan["routes"], route]).failed(
         "The route to 198.51.100.7/32 conflicts with one that meshfleet did not make",
         "198.51.100.7/32 via 10.77.0.1",
         "The relay rule 7 on enp1s0f0np0 conflicts",

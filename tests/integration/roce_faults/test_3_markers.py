@@ -1,8 +1,7 @@
 """Marker processes under real systemd. The ports here are no cards, so the plans are made by hand."""
 
-from tests.integration.spark_steps import forwarding, module, start_rdma_job, stored_plan
+from tests.integration.spark_steps import forwarding, run_stage, start_rdma_job
 from tests.integration.steps import on, put
-from tests.lab.layout import REPOSITORY
 from tests.lab.shell import wait_until
 
 HOST, DEVICE = "spark3", "rocep1s0f0"
@@ -15,11 +14,8 @@ exec sleep infinity
 """
 
 
-def stage(name, marker):
-    mesh = {key: value for key, value in stored_plan(HOST).items() if key != "version"}
-    return module(
-        HOST, "roce_node", stage=name, wanted={"mesh": mesh | {"markers": [DEVICE]}, "marker": marker}
-    )
+def stage(name, marker=None):
+    return run_stage(HOST, name, marker=marker, markers=[DEVICE])
 
 
 def marker_pid():
@@ -27,23 +23,20 @@ def marker_pid():
 
 
 def test_our_marker_is_built_on_the_host_and_fails_clearly_without_the_card():
-    ours = {"source": (REPOSITORY / "roles/roce_mesh/files/marker.c").read_text()}
     before = forwarding(HOST)
-    stage("install", ours).succeeded()
-    stage("relay", ours).failed(f"The marker on {DEVICE} did not attach", "could not create the flow matcher")
+    stage("install").succeeded()
+    stage("relay").failed(f"The marker on {DEVICE} did not attach", "could not create the flow matcher")
     assert (marker_pid(), forwarding(HOST)) == ("0", before)
 
 
 def test_a_users_marker_is_not_restarted_under_running_work():
     for name in ("my marker 100%", "another"):
         put(HOST, f"/usr/local/bin/{name}", STAND_IN, "755")
-    stage("relay", {"program": "/usr/local/bin/my marker 100%"}).succeeded()
+    stage("relay", "/usr/local/bin/my marker 100%").succeeded()
     running = marker_pid()
     assert running != "0"
     start_rdma_job(HOST, DEVICE)
-    stage("relay", {"program": "/usr/local/bin/another"}).failed(
-        "Will not stop the marker", "ibv_rc_pingpong"
-    )
+    stage("relay", "/usr/local/bin/another").failed("Will not stop the marker", "ibv_rc_pingpong")
     assert marker_pid() == running
     on(HOST, "sudo systemctl stop job")
 

@@ -1,8 +1,10 @@
 import time
+from dataclasses import replace
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._roce import layout, node
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce import layout
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract import MeshPlan
 from tests.unit.roce.fabrics import RING, facts_for, plan_run, surveys_for
 from tests.unit.roce.recorded_spark import RecordedSpark
 
@@ -21,17 +23,18 @@ def spark(tmp_path, monkeypatch):
 
 @pytest.fixture
 def wanted():
-    return plan_run(surveys_for(RING, addressed=True))["hosts"]["a"]
+    return plan_run(surveys_for(RING, addressed=True)).desired["a"]
 
 
 @pytest.fixture
 def stages(spark, wanted):
     """Runs stages of the module on the spark, and returns what they changed."""
 
-    def run(*names, busy=(), check_mode=False):
-        changes = node.Changes(check_mode=check_mode, state=spark.host.path("/var/lib/meshfleet"))
+    def run(*names, remote_users=()):
+        desired, context = replace(wanted, remote_users=list(remote_users)), spark.context()
+        leaving = replace(desired, addresses={}, mesh=MeshPlan())
         for name in names:
-            node.run(spark.host, changes, name, wanted, busy=list(busy))
-        return [diff["before_header"] for diff in changes.diffs]
+            spark.call(name, leaving if name == "remove" else desired, context)
+        return [diff["before_header"] for diff in context.changes.diffs]
 
     return run

@@ -1,11 +1,24 @@
 """Made-up fabrics, as facts and as the surveys that the role gathers."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._roce.mesh import NO_PLAN
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._reports import subjects
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import fabric, proof
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract import (
+    Count,
+    Measured,
+    MeshPlan,
+    Observed,
+    Probed,
+)
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._fleet.variables import Variables
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import (
+    filters,
+    plan,
+    proof,
+    report,
+    settings,
+)
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce.surveys import Surveyed
 from tests.unit.roce.recorded_spark import FUNCTIONS
 
@@ -14,7 +27,9 @@ CASES = sorted(Path(__file__).with_name("cases").glob("*.json"))
 RING = ["a0-b1", "b0-c1", "c0-d1", "d0-a1"]
 NETDEVS = list(FUNCTIONS)
 P0, P1, P0_SECOND, P1_SECOND = NETDEVS
-SETTINGS = {
+VARIABLES = {
+    "group": "roce_ring",
+    "link_timeout": 30,
     "state": "present",
     "network": "10.222.0.0/16",
     "offload": True,
@@ -54,7 +69,7 @@ def facts_for(cables, prefix=24):
     return facts
 
 
-def surveys_for(cables, *, addressed=False, **settings):
+def surveys_for(cables, *, addressed=False, **variables):
     hosts = {}
     for host, cx7 in (facts := facts_for(cables)).items():
         for port in cx7["ports"].values():
@@ -68,69 +83,76 @@ def surveys_for(cables, *, addressed=False, **settings):
             }
             port |= {"tc_offload_fixed": False, "hairpin_num_queues": 4, "speed_mbps": 200000}
             port |= dict.fromkeys(("rx_out_of_buffer", "out_of_sequence", "packet_seq_err"), 0)
-        seen = {
-            **{"cx7": cx7, "probed": {}, "addresses": {}, "plan": NO_PLAN, "has_manager": True},
-            **{"claims": {netdev: [] for netdev in NETDEVS}, "networks": ["192.0.2.0/24"], "users": []},
-            **{
-                "ipv4": {"enP7s7": [f"192.0.2.{ord(host)}/24"]},
-                "hand_installed": False,
-                "nccl_patched": None,
-            },
-            **{"drift": [], "unusable": {}, "docker_drops_forwarding": False},
-        }
-        hosts[host] = Surveyed(SETTINGS | settings, seen)
+        seen = Observed(
+            facts=filters.host_facts(cx7),
+            probed={},
+            addresses={},
+            plan=MeshPlan(),
+            claims={netdev: [] for netdev in NETDEVS},
+            has_manager=True,
+            ipv4={"enP7s7": [f"192.0.2.{ord(host)}/24"]},
+            networks=["192.0.2.0/24"],
+            users=[],
+            hand_installed=False,
+            nccl_patched=None,
+        )
+        hosts[host] = Surveyed(settings.read(Variables("roce_mesh", VARIABLES | variables)), seen)
     for cable in cables:
         ports = [*halves(cable, 0), *halves(cable, 1)]
         for host, netdev in ports:
             heard = [facts[far]["ports"][name]["mac"] for far, name in ports if (far, name) != (host, netdev)]
-            hosts[host].seen["probed"][netdev] = {"heard": heard, "flaps": 0}
+            hosts[host].seen.probed[netdev] = Probed(heard, flaps=0)
     return hosts
 
 
+def update(hosts, host, **observed):
+    hosts[host] = replace(hosts[host], seen=replace(hosts[host].seen, **observed))
+
+
 def port_of(hosts, host, netdev):
-    return hosts[host].seen["cx7"]["ports"][netdev]
+    return hosts[host].seen.facts.ports[netdev]
+
+
+def update_port(hosts, host, netdev, **facts):
+    hosts[host].seen.facts.ports[netdev] = replace(port_of(hosts, host, netdev), **facts)
 
 
 def plan_run(hosts, **options):
-    return fabric.plan_run(
-        hosts, **{"missing": [], "marker_source": "", "tuned": {}, "check_mode": False} | options
-    )
+    return plan.plan(hosts, **{"missing": [], "tuned": {}, "check_mode": False} | options)
 
 
 def applied(planned, hosts):
     """The surveys of hosts that hold a plan."""
-    for name, wanted in planned["hosts"].items():
-        hosts[name].seen.update(plan=wanted["mesh"], addresses=wanted["addresses"])
-        for netdev, entry in wanted["mesh"]["ports"].items():
-            gid = {"gid_index": entry["gid_index"], "settled_gid_index": entry["gid_index"]}
-            port_of(hosts, name, netdev).update(ipv4=entry["ipv4"], mtu=9000, **gid)
-            hosts[name].seen["networks"].append(entry["ipv4"].rpartition(".")[0] + ".0/24")
+    for name, wanted in planned.desired.items():
+        update(hosts, name, plan=wanted.mesh, addresses=wanted.addresses)
+        for netdev, entry in wanted.mesh.ports.items():
+            gid = {"gid_index": entry.gid_index, "settled_gid_index": entry.gid_index}
+            update_port(hosts, name, netdev, ipv4=entry.ipv4, mtu=9000, **gid)
+            hosts[name].seen.networks.append(entry.ipv4.rpartition(".")[0] + ".0/24")
     return hosts
 
 
-def converged(cables, **settings):
-    return applied(plan_run(surveys_for(cables, **settings)), surveys_for(cables, **settings))
+def converged(cables, **variables):
+    return applied(plan_run(surveys_for(cables, **variables)), surveys_for(cables, **variables))
 
 
 def cut(hosts, cable):
     for host, netdev in (*halves(cable, 0), *halves(cable, 1)):
-        port_of(hosts, host, netdev).update(state="down", ipv4=None, gid_index=None, settled_gid_index=None)
-        del hosts[host].seen["probed"][netdev]
+        update_port(hosts, host, netdev, state="down", ipv4=None, gid_index=None, settled_gid_index=None)
+        del hosts[host].seen.probed[netdev]
     return hosts
 
 
 def verified(hosts, results=None, counters=None):
     """The report of a verify.yml in which all goes well, but for these paths' results and rules' counters."""
-    measured = {trial.name: {"latency_us": 8.4, "gbps": 213.05} for trial in proof.trials(hosts)} | (
-        results or {}
-    )
-    finished = {}
+    measured = {trial.name: Measured(8.4, 213.05) for trial in proof.trials(hosts)} | (results or {})
+    after = {}
     for name, host in hosts.items():
-        prefs = [rule[9] for rule in host.seen["plan"]["rules"]]
-        counted = {pref: (counters or {}).get(pref, {"packets": 500, "software": 0}) for pref in prefs}
-        finished[name] = {"counters": {pref: count for pref, count in counted.items() if count}}
-    return subjects.roce_proof(hosts, {}, {}, {"a": {"measured": measured}}, finished)
+        prefs = [rule[9] for rule in host.seen.plan.rules]
+        counted = {pref: (counters or {}).get(pref, Count(packets=500, software=0)) for pref in prefs}
+        after[name] = {pref: count for pref, count in counted.items() if count}
+    return report.proof(hosts, [], proof.Traffic(measured, {}, after), [])
 
 
-def causes(report):
-    return [f"{problem['host']}: {problem['cause']}" for problem in report["problems"]]
+def causes(found):
+    return [f"{problem.host}: {problem.cause}" for problem in found.problems]

@@ -9,7 +9,11 @@ import json
 import shutil
 import time
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import messages
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import NOT_FOUND, Completed, Host
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.stages import Context, Effect
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce.stages import HANDLERS
 
 FUNCTIONS = {
     "enp1s0f0np0": ("rocep1s0f0", "0000:01:00.0"),
@@ -46,6 +50,15 @@ class RecordedSpark:
         self.cards = {netdev: {**fresh, **UNTUNED} for netdev in ports}
         for number, netdev in enumerate(ports):
             self._lay_out(number, netdev)
+
+    def context(self, *, check_mode=False):
+        return Context(self.host, Changes(check_mode=check_mode, state=self.host.path("/var/lib/meshfleet")))
+
+    def call(self, name, request, context=None):
+        """One stage, whose request and reply cross as they do in a run."""
+        stage, handler = HANDLERS.by_name[name]
+        context = context or self.context(check_mode=stage.effect is Effect.NONE)
+        return messages.loads(messages.dumps(handler(context, messages.loads(messages.dumps(request)))))
 
     def write(self, path, text):
         file = self.host.path(path)

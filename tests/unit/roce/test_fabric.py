@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._fleet.variables import Variables
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import settings
 from tests.unit.roce.fabrics import (
@@ -13,7 +14,7 @@ from tests.unit.roce.fabrics import (
     P0_SECOND,
     P1,
     RING,
-    SETTINGS,
+    VARIABLES,
     applied,
     converged,
     cut,
@@ -21,6 +22,8 @@ from tests.unit.roce.fabrics import (
     plan_run,
     port_of,
     surveys_for,
+    update,
+    update_port,
 )
 
 SHAPES = [
@@ -39,9 +42,9 @@ SMALLER = [
 
 def addresses(planned):
     return {
-        (host, netdev): ipaddress.ip_interface(port["ipv4"])
-        for host, wanted in planned["hosts"].items()
-        for netdev, port in wanted["mesh"]["ports"].items()
+        (host, netdev): ipaddress.ip_interface(port.ipv4)
+        for host, wanted in planned.desired.items()
+        for netdev, port in wanted.mesh.ports.items()
     }
 
 
@@ -64,7 +67,7 @@ used_networks = st.lists(
 @given(st.sampled_from(SHAPES + SMALLER), used_networks)
 def test_addresses_follow_the_cables_avoid_used_networks_and_stay(cables, used):
     hosts = surveys_for(cables)
-    hosts["b"].seen["networks"] += map(str, used)
+    hosts["b"].seen.networks.extend(map(str, used))
     planned = plan_run(hosts)
     found = addresses(planned)
     assert set(found) == {port for cable in cables for function in (0, 1) for port in halves(cable, function)}
@@ -73,7 +76,7 @@ def test_addresses_follow_the_cables_avoid_used_networks_and_stay(cables, used):
         members = {port for port, address in found.items() if address in subnet}
         assert any(members <= set(halves(cable, function)) for cable in cables for function in (0, 1))
         assert not any(map(subnet.overlaps, used))
-    assert plan_run(applied(planned, surveys_for(cables)))["hosts"] == planned["hosts"]
+    assert plan_run(applied(planned, surveys_for(cables))).desired == planned.desired
 
 
 @given(st.sampled_from(SHAPES), st.sampled_from(SHAPES))
@@ -90,7 +93,7 @@ def test_a_small_network_gets_small_subnets_and_a_used_one_is_refused():
         a.network.prefixlen for a in addresses(plan_run(surveys_for(RING, network="10.9.9.0/24"))).values()
     } == {30}
     hosts = surveys_for(RING)
-    hosts["c"].seen["networks"].append("10.0.0.0/8")
+    hosts["c"].seen.networks.append("10.0.0.0/8")
     assert "has no room for 8 subnets beside 10.0.0.0/8" in refusal(hosts)
 
 
@@ -101,18 +104,18 @@ def test_another_network_moves_our_addresses():
 
 def test_the_users_addresses_are_kept_and_only_unclaimed_ones_go_into_our_file():
     hosts = surveys_for(RING, addressed=True)
-    hosts["a"].seen["claims"][P0] = ["/etc/netplan/40-cx7.yaml"]
+    hosts["a"].seen.claims[P0] = ["/etc/netplan/40-cx7.yaml"]
     planned = plan_run(hosts)
-    assert all(str(address) == port_of(hosts, *port)["ipv4"] for port, address in addresses(planned).items())
-    ours = planned["hosts"]["a"]["addresses"]
-    assert (P0 in ours, ours[P1]["adopted"]) == (False, True)
+    assert all(str(address) == port_of(hosts, *port).ipv4 for port, address in addresses(planned).items())
+    ours = planned.desired["a"].addresses
+    assert (P0 in ours, ours[P1].adopted) == (False, True)
 
 
 def test_a_file_that_claims_a_port_is_named():
     hosts = surveys_for(RING, addressed=True)
     for netdev, change in ((P0, {"ipv4": None}), (P1, {"mtu": 1500})):
-        hosts["a"].seen["claims"][netdev] = ["/etc/netplan/40-cx7.yaml"]
-        port_of(hosts, "a", netdev).update(change)
+        hosts["a"].seen.claims[netdev] = ["/etc/netplan/40-cx7.yaml"]
+        update_port(hosts, "a", netdev, **change)
     said = refusal(hosts)
     assert f"a: {P0} is also configured by /etc/netplan/40-cx7.yaml" in said
     assert "Set MTU 9000 in /etc/netplan/40-cx7.yaml" in said
@@ -120,17 +123,17 @@ def test_a_file_that_claims_a_port_is_named():
 
 def test_the_users_addresses_on_other_cables_are_refused():
     hosts, moved = surveys_for(RING, addressed=True), surveys_for(SHAPES[1])
-    for name, host in hosts.items():
-        host.seen["probed"] = moved[name].seen["probed"]
+    for name in hosts:
+        update(hosts, name, probed=moved[name].seen.probed)
     assert f"a: {P0} shares 10.1.0.0/24 with b {P1}, but its cable leads to c {P0}" in refusal(hosts)
 
 
 def test_a_port_that_leads_outside_the_group_is_left_alone():
     hosts = surveys_for(["a0-b0"])
-    port_of(hosts, "a", P1).update(state="up", ipv4="192.168.50.2/24")
-    wanted = plan_run(hosts)["hosts"]["a"]
-    assert set(wanted["addresses"]) == set(wanted["mesh"]["ports"]) == {P0, P0_SECOND}
-    assert P1 not in wanted["mesh"]["spare"]
+    update_port(hosts, "a", P1, state="up", ipv4="192.168.50.2/24")
+    wanted = plan_run(hosts).desired["a"]
+    assert set(wanted.addresses) == set(wanted.mesh.ports) == {P0, P0_SECOND}
+    assert P1 not in wanted.mesh.spare
 
 
 def test_a_cut_ring_is_refused_by_both_ends():
@@ -141,9 +144,9 @@ def test_a_cut_ring_is_refused_by_both_ends():
 
 def test_a_pair_does_without_a_cut_second_cable_and_says_so():
     planned = plan_run(cut(converged(["a0-b0", "a1-b1"]), "a1-b1"))
-    assert "had a cable, and the fabric now does without it" in planned["notes"][0]
-    assert P1 in planned["hosts"]["a"]["addresses"]
-    assert planned["hosts"]["a"]["mesh"]["env"]["NCCL_IB_HCA"] == "rocep1s0f0,roceP2p1s0f0"
+    assert "had a cable, and the fabric now does without it" in planned.notes[0]
+    assert P1 in planned.desired["a"].addresses
+    assert planned.desired["a"].mesh.env["NCCL_IB_HCA"] == "rocep1s0f0,roceP2p1s0f0"
 
 
 def test_a_cable_from_a_host_to_itself():
@@ -151,26 +154,27 @@ def test_a_cable_from_a_host_to_itself():
 
 
 def test_the_environment_is_computed_after_tuning():
-    hosts = surveys_for(RING)
-    tuned = {name: host.seen["cx7"] for name, host in converged(RING).items()}
-    assert plan_run(hosts, tuned=tuned)["hosts"]["a"]["mesh"]["env"]["DSV41_ROCE_GATHER"] == "262144"
-    tuned["c"]["ports"][P0]["hairpin_queue_size"] = 1024
-    assert plan_run(hosts, tuned=tuned)["hosts"]["a"]["mesh"]["env"]["DSV41_ROCE_GATHER"] == "81920"
-    tuned["c"]["ports"][P0]["steering_mode"] = "dmfs"
+    hosts, after = surveys_for(RING), converged(RING)
+    tuned = {name: host.seen.facts for name, host in after.items()}
+    assert plan_run(hosts, tuned=tuned).desired["a"].mesh.env["DSV41_ROCE_GATHER"] == "262144"
+    update_port(after, "c", P0, hairpin_queue_size=1024)
+    assert plan_run(hosts, tuned=tuned).desired["a"].mesh.env["DSV41_ROCE_GATHER"] == "81920"
+    update_port(after, "c", P0, steering_mode="dmfs")
     assert "steering mode dmfs" in refusal(hosts, tuned=tuned)
 
 
 def test_what_can_be_tuned_is_no_refusal_and_what_cannot_is():
     hosts = surveys_for(RING)
-    port_of(hosts, "a", P0).update(tc_offload=False, steering_mode="dmfs", trust="dscp")
-    assert plan_run(hosts)["hosts"]["a"]["mesh"]["markers"]
-    port_of(hosts, "a", P0).update(tc_offload_fixed=True)
+    update_port(hosts, "a", P0, tc_offload=False, steering_mode="dmfs", trust="dscp")
+    assert plan_run(hosts).desired["a"].mesh.markers
+    update_port(hosts, "a", P0, tc_offload_fixed=True)
     assert f"a: {P0} has hw-tc-offload off" in refusal(hosts)
 
 
 def test_a_hand_installed_mesh_and_a_stock_nccl_are_refused():
     hosts = surveys_for(RING, nccl_library="/opt/libnccl.so.2")
-    hosts["a"].seen["hand_installed"], hosts["b"].seen["nccl_patched"] = True, False
+    update(hosts, "a", hand_installed=True)
+    update(hosts, "b", nccl_patched=False)
     said = refusal(hosts)
     assert "sudo systemctl disable --now dsv41-mesh.service" in said
     assert "b: /opt/libnccl.so.2 lacks SWITCHLESS_RING_ONLY" in said
@@ -181,7 +185,7 @@ def test_without_all_hosts_the_fabric_is_neither_replanned_nor_removed():
         return {name: hosts[name] for name in "abc"}
 
     planned = plan_run(three(converged(RING)), missing=["d"])
-    assert (planned["hosts"], "d did not take part" in planned["notes"][0]) == ({}, True)
+    assert (planned.desired, "d did not take part" in planned.notes[0]) == ({}, True)
     assert "a: Its cables cannot be found without d" in refusal(three(surveys_for(RING)), missing=["d"])
     leaving = applied(plan_run(surveys_for(RING)), surveys_for(RING, state="absent"))
     assert "It may be relaying the work of d" in refusal(three(leaving), missing=["d"])
@@ -189,18 +193,18 @@ def test_without_all_hosts_the_fabric_is_neither_replanned_nor_removed():
 
 def test_check_mode_says_that_it_cannot_see_the_cables_of_ports_that_are_off():
     hosts = cut(surveys_for(RING), "a0-b1")
-    port_of(hosts, "a", P0).update(enabled=False)
+    update_port(hosts, "a", P0, enabled=False)
     planned = plan_run(hosts, check_mode=True)
-    assert planned["changed"]
-    assert "Ports of a are off" in planned["notes"][0]
-    hosts["c"].seen["hand_installed"] = True
+    assert planned.is_incomplete
+    assert "Ports of a are off" in planned.notes[0]
+    update(hosts, "c", hand_installed=True)
     assert "dsv41-mesh" in refusal(hosts, check_mode=True)
 
 
 def test_hosts_must_agree_on_the_mode():
-    hosts = surveys_for(RING)
-    hosts["c"].settings["offload"] = False
-    assert "c: Its roce_mesh_offload is False, and a's is True" in refusal(hosts)
+    by_host = {name: surveys_for(RING, offload=name != "c")[name].settings for name in "abcd"}
+    with pytest.raises(Refusal, match="c: Its roce_mesh_offload is False, and a's is True"):
+        settings.check_agreement(by_host)
 
 
 @pytest.mark.parametrize(
@@ -216,7 +220,10 @@ def test_hosts_must_agree_on_the_mode():
     ],
 )
 def test_bad_variables(wrong):
-    good = SETTINGS | {"link_timeout": 30}
-    settings.check("a", good)
-    with pytest.raises(Refusal, match=f"a: roce_mesh_{next(iter(wrong))} is"):
-        settings.check("a", good | wrong)
+    good, bad = Variables("roce_mesh", VARIABLES), Variables("roce_mesh", VARIABLES | wrong)
+    settings.read(good)
+    settings.read(bad)
+    assert good.problems == []
+    assert [problem.cause.partition(" is ")[0] for problem in bad.problems] == [
+        f"roce_mesh_{next(iter(wrong))}"
+    ]

@@ -4,18 +4,16 @@ import time
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Completed
 from ansible_collections.meshfleet.compute.plugins.module_utils._roce import (
     addresses,
     facts,
     keeper,
-    node,
-    survey,
 )
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract import Measured, Preview
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._reports import subjects
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce.plan import mesh_plan
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import report
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce.filters import mesh_plan
 from tests.unit.roce.fabrics import (
     NETDEVS,
     P0,
@@ -26,15 +24,16 @@ from tests.unit.roce.fabrics import (
     converged,
     facts_for,
     plan_run,
-    port_of,
     surveys_for,
+    update,
+    update_port,
     verified,
 )
 from tests.unit.roce.recorded_spark import RecordedSpark
 
 
 def test_an_unplugged_card_is_off_the_bus(recorded_host):
-    found = facts.gather(recorded_host(), {})
+    found = facts.as_published(facts.gather(recorded_host(), {}))
     assert found["ports"] == {}
     assert "takes its card off the bus" in found["hint"]
     with pytest.raises(
@@ -45,8 +44,8 @@ def test_an_unplugged_card_is_off_the_bus(recorded_host):
 
 def test_two_functions_of_one_port_are_not_two_ports_whatever_their_names(tmp_path):
     names = dict(zip(NETDEVS, ("mlx5_2", "mlx5_0", "mlx5_3", "mlx5_1")))
-    found = facts.gather(RecordedSpark(tmp_path, facts_for(RING)["a"]["ports"], names).host, {})["ports"]
-    assert [(port["rdma_device"], port["port"], port["function"]) for port in found.values()] == [
+    found = facts.gather(RecordedSpark(tmp_path, facts_for(RING)["a"]["ports"], names).host, {}).ports
+    assert [(port.rdma_device, port.port, port.function) for port in found.values()] == [
         *(("mlx5_2", 0, 0), ("mlx5_0", 1, 0), ("mlx5_3", 0, 1), ("mlx5_1", 1, 1))
     ]
 
@@ -64,19 +63,19 @@ def test_both_functions_of_a_port_in_one_subnet(cables):
 def test_the_second_pcie_half_is_set_up_too():
     hosts = surveys_for(["a0-b0"], addressed=True)
     for name, host in hosts.items():
-        host.seen["claims"][P0] = ["/etc/netplan/40-cx7.yaml"]
-        port_of(hosts, name, P0_SECOND).update(ipv4=None, mtu=1500, gid_index=None)
-    wanted = plan_run(hosts)["hosts"]["a"]
-    assert list(wanted["addresses"]) == [P0_SECOND]
-    assert wanted["mesh"]["env"]["NCCL_IB_HCA"] == "rocep1s0f0,roceP2p1s0f0"
+        host.seen.claims[P0] = ["/etc/netplan/40-cx7.yaml"]
+        update_port(hosts, name, P0_SECOND, ipv4=None, mtu=1500, gid_index=None)
+    wanted = plan_run(hosts).desired["a"]
+    assert list(wanted.addresses) == [P0_SECOND]
+    assert wanted.mesh.env["NCCL_IB_HCA"] == "rocep1s0f0,roceP2p1s0f0"
 
 
 def test_a_moved_gid_is_found_and_repaired(spark, stages):
     stages("tune", "relay")
     spark.set_gids(P0, 2, 4)
-    assert facts.gather(spark.host, {})["ports"][P0]["gid_index"] == 4
+    assert facts.gather(spark.host, {}).ports[P0].gid_index == 4
     assert keeper.restore(spark.host) == []
-    assert facts.gather(spark.host, {})["ports"][P0]["gid_index"] == 3
+    assert facts.gather(spark.host, {}).ports[P0].gid_index == 3
 
 
 def test_gid_indices_are_per_host_and_never_empty():
@@ -126,10 +125,11 @@ def test_a_dry_run_reads_everything_and_changes_nothing(spark, wanted):
     spark.write("/usr/sbin/netplan", "")
     spark.answers["-V"] = Completed(0)
     before = sorted(spark.root.rglob("*"))
-    changes = Changes(check_mode=True, state=spark.host.path("/var/lib/meshfleet"))
+    context = spark.context(check_mode=True)
+    changes = context.changes
     changes.ledger.record("path", str(spark.host.path("/var/lib/meshfleet/roce")))
-    found = node.preview(spark.host, changes, wanted, busy=[])
-    assert found == {"pending": ["install", "address", "tune", "relay"], "problems": []}
+    found = spark.call("preview", wanted, context)
+    assert found == Preview(pending=["install", "address", "tune", "relay"], problems=[])
     assert {f"hairpin setting of {netdev}" for netdev in NETDEVS} <= {
         d["before_header"] for d in changes.diffs
     }
@@ -138,18 +138,18 @@ def test_a_dry_run_reads_everything_and_changes_nothing(spark, wanted):
 
 
 def test_a_200g_link_that_carries_13_with_clean_counters():
-    slow = {f"c {P0} to d {P1}": {"latency_us": 8.4, "gbps": 26.0}}
+    slow = {f"c {P0} to d {P1}": Measured(latency_us=8.4, gbps=26.0)}
     hosts = converged(RING)
     (cause,) = causes(verified(hosts, slow))
     assert cause.startswith(f"c, d: The cable from c {P0} to d {P1} carries 26 Gb/s")
-    hosts["a"].seen["users"] = ["sglang"]
+    update(hosts, "a", users=["sglang"])
     assert causes(verified(hosts, slow)) == []
 
 
 def test_dockers_forward_policy_is_named(spark):
     spark.answers["iptables"] = Completed(0, "-P FORWARD DROP\n-A FORWARD -j DOCKER-USER\n")
-    params = {"ports": {}, "listen_seconds": 0, "link_seconds": 0, "diagnose": True, "nccl_library": None}
     hosts = converged(RING)
-    hosts["b"].seen["docker_drops_forwarding"] = survey.gather(spark.host, params)["docker_drops_forwarding"]
-    (note,) = subjects.roce(hosts, {})["notes"]
+    seen = spark.call("diagnose", hosts["b"].settings.setup)
+    update(hosts, "b", docker_drops_forwarding=seen.docker_drops_forwarding)
+    (note,) = report.status(hosts, []).as_dict()["notes"]
     assert "Docker's FORWARD policy on b" in note

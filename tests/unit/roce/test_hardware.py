@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from io import BytesIO
 
 import pytest
@@ -17,17 +18,21 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._roce import (
     facts,
     keeper,
     mesh,
-    survey,
     sysfs,
 )
+from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract import Survey
 from tests.unit.roce.fabrics import NETDEVS, P0, P0_SECOND, P1, RING, facts_for
 
 ALL = ("tune", "settle", "relay")
 
 
+def published(spark):
+    return facts.as_published(facts.gather(spark.host, {}))
+
+
 def test_the_facts_of_a_tuned_spark_are_those_that_the_planner_takes(spark, stages):
     stages("tune")
-    found = facts.gather(spark.host, {})
+    found = published(spark)
     assert found["management_netdev"] == "enP7s7"
     for netdev, expected in facts_for(RING)["a"]["ports"].items():
         assert expected.items() <= found["ports"][netdev].items()
@@ -39,7 +44,7 @@ def test_the_facts_of_a_tuned_spark_are_those_that_the_planner_takes(spark, stag
 
 def test_a_missing_tool_gives_null_with_the_reason(spark):
     spark.missing = {"devlink", "ethtool"}
-    port = facts.gather(spark.host, {})["ports"][P0]
+    port = published(spark)["ports"][P0]
     assert (port["tc_offload"], port["hairpin_queue_size"], port["gid_index"]) == (None, None, 3)
     assert port["unknown"]["steering_mode"] == "devlink is not installed"
 
@@ -55,22 +60,22 @@ def test_a_missing_tool_gives_null_with_the_reason(spark):
 )
 def test_offload_as_ethtool_shows_it(spark, line, on, fixed):
     spark.cards[P0]["offload"] = line
-    port = facts.gather(spark.host, {})["ports"][P0]
+    port = published(spark)["ports"][P0]
     assert (port["tc_offload"], port["tc_offload_fixed"]) == (on, fixed)
 
 
 def test_a_queue_size_counts_only_after_a_reload_that_worked(spark):
     spark.cards[P0]["hairpin_queue_size"] = 8192
-    assert facts.gather(spark.host, {})["ports"][P0]["hairpin_queue_size"] == 1024
+    assert published(spark)["ports"][P0]["hairpin_queue_size"] == 1024
     failed = {"reload_failed": True, "stats": {"reload": {"driver_reinit": {"unspecified": 1}}}}
     spark.answers["devlink -s"] = Completed(0, json.dumps({"dev": {"pci/0000:01:00.0": failed}}))
-    assert facts.gather(spark.host, {})["ports"][P0]["hairpin_queue_size"] is None
+    assert published(spark)["ports"][P0]["hairpin_queue_size"] is None
 
 
 @pytest.mark.parametrize("described", [{"eth9": {"port": 0}}, {P0: {"prot": 0}}, {P0: 1}, {P0: {"port": -1}}])
 def test_a_badly_described_port(spark, described):
     with pytest.raises(Problem, match=f"The inventory describes {next(iter(described))}"):
-        facts.gather(spark.host, described)
+        facts.gather(spark.host, sysfs.read_places(described))
 
 
 def test_tuning_reloads_one_function_at_a_time_and_sets_again_what_that_loses(spark, stages):
@@ -94,8 +99,8 @@ def test_tuning_reloads_one_function_at_a_time_and_sets_again_what_that_loses(sp
 
 def test_rules_and_markers_are_applied_once(spark, stages, wanted):
     stages(*ALL)
-    assert spark.ran("filter", "add") == wanted["mesh"]["rules"]
-    assert spark.ran("route", "add") == wanted["mesh"]["routes"]
+    assert spark.ran("filter", "add") == wanted.mesh.rules
+    assert spark.ran("route", "add") == wanted.mesh.routes
     assert sorted(spark.markers) == ["roceP2p1s0f1", "rocep1s0f0"]
     assert stages(*ALL) == []
 
@@ -146,7 +151,7 @@ def test_each_field_of_our_own_route_is_compared_and_repaired(spark, stages, wro
 
 def test_identical_foreign_rules_are_accepted_and_outlive_the_mesh(spark, stages, wanted):
     stages("tune")
-    for argv in (*wanted["mesh"]["routes"], *wanted["mesh"]["rules"]):
+    for argv in (*wanted.mesh.routes, *wanted.mesh.rules):
         spark.run(argv)
     before = json.dumps([spark.rules, spark.routes])
     assert not [subject for subject in stages("relay") if subject.startswith(("relay rule", "route"))]
@@ -156,7 +161,7 @@ def test_identical_foreign_rules_are_accepted_and_outlive_the_mesh(spark, stages
 
 def test_a_foreign_rule_that_sees_our_frames_first_is_refused(spark, stages, wanted):
     stages("tune")
-    spark.run([*wanted["mesh"]["rules"][0][:9], "11", *wanted["mesh"]["rules"][0][10:]])
+    spark.run([*wanted.mesh.rules[0][:9], "11", *wanted.mesh.rules[0][10:]])
     with pytest.raises(Problem, match=r"meshfleet did not make: .* pref 11 "):
         stages("relay")
 
@@ -240,7 +245,7 @@ def test_the_keeper_replaces_no_rule_that_is_relaying(spark, stages):
 
 def test_a_relay_is_not_reloaded_under_other_hosts_traffic(stages):
     with pytest.raises(Problem, match="RDMA is in use by b's sglang"):
-        stages("tune", busy=["b's sglang"])
+        stages("tune", remote_users=["b's sglang"])
 
 
 @pytest.mark.parametrize(
@@ -265,24 +270,18 @@ def test_files_that_claim_a_port(spark, file, text, claimed):
     }
 
 
-def test_the_survey_notices_a_hand_installed_mesh_and_reads_the_nccl_library(spark):
-    params = {
-        "ports": {},
-        "listen_seconds": 0,
-        "link_seconds": 0,
-        "diagnose": False,
-        "nccl_library": "/nccl.so",
-    }
+def test_the_survey_notices_a_hand_installed_mesh_and_reads_the_nccl_library(spark, wanted):
+    survey = Survey(replace(wanted.setup, nccl_library="/nccl.so"), link_timeout=0)
     with pytest.raises(Problem, match="Could not read roce_mesh_nccl_library"):
-        survey.gather(spark.host, params)
+        spark.call("observe", survey)
     spark.write("/nccl.so", "\0ELF NCCL_ALGO")
     spark.answers["list-units"] = Completed(0)
-    assert {"hand_installed": False, "nccl_patched": False}.items() <= survey.gather(
-        spark.host, params
-    ).items()
+    seen = spark.call("observe", survey)
+    assert (seen.hand_installed, seen.nccl_patched) == (False, False)
     spark.write("/nccl.so", "\0ELF SWITCHLESS_RING_ONLY\0")
     spark.answers["dsv41-mesh.service"] = Completed(0, "UnitFileState=enabled\n")
-    assert {"hand_installed": True, "nccl_patched": True}.items() <= survey.gather(spark.host, params).items()
+    seen = spark.call("observe", survey)
+    assert (seen.hand_installed, seen.nccl_patched) == (True, True)
 
 
 def test_the_keeper_is_packed_whole_and_without_ansible(tmp_path):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ansible_collections.meshfleet.compute.plugins.module_utils._roce import envfiles
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import files
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce.plan import mesh_plan, ring_order
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce.filters import mesh_plan, ring_order
 from tests.unit.roce.fabrics import CASES, NETDEVS, P0, P0_SECOND, P1, RING, case, facts_for, halves
 
 

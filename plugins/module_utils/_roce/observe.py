@@ -4,58 +4,59 @@ from __future__ import annotations
 
 import ipaddress
 import mmap
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
 
 from .._host import network, ssh
 from .._host.host import Host
 from .._host.problem import Problem
 from .._host.systemd import Unit
 from . import addresses, claims, facts, layout, managers, mesh, probe, sysfs, users
+from .contract import HAND_INSTALLED, NCCL_PATCH_MARK, Observed, Setup
 
-HAND_INSTALLED = "dsv41-mesh"
-PATCH_MARK = b"SWITCHLESS_RING_ONLY"
+# For a port that has a link to hear a probe.
+PROBE_SECONDS = 3
 
 
-def gather(host: Host, params: Mapping[str, Any]) -> dict[str, Any]:
-    ports, kept = list(sysfs.find(host, params["ports"])), mesh.stored(host, check_mode=True)
-    own = addresses.current(host)["ports"]
-    planned = [entry["ipv4"] for entry in (*own.values(), *kept.plan["ports"].values())]
+def observe(host: Host, setup: Setup, *, listen_seconds: float, link_seconds: float) -> Observed:
+    """It also ends the probes."""
+    ports, plan = list(sysfs.find(host, setup.ports)), mesh.stored_plan(host)
+    assigned = addresses.assigned(host)
+    planned = [entry.ipv4 for entry in assigned.values()] + [port.ipv4 for port in plan.ports.values()]
     try:
-        least, most = params["listen_seconds"], max(params["listen_seconds"], params["link_seconds"], 3)
-        probed = probe.listen(host, ports, least=least, most=most, await_links=params["link_seconds"] > 0)
-        cx7 = facts.gather(host, params["ports"], preferred=planned)
+        most = max(listen_seconds, link_seconds, PROBE_SECONDS)
+        probed = probe.listen(host, ports, least=listen_seconds, most=most, await_links=link_seconds > 0)
+        found = facts.gather(host, setup.ports, preferred=planned)
     finally:
         probe.stop(host)
-    netdevs = [port.netdev for port in ports]
-    found = {
-        "cx7": cx7,
-        "probed": probed,
-        "addresses": own,
-        "plan": kept.plan,
-        "claims": claims.by_port(host, ports),
-        "has_manager": bool(ports and managers.choose(host, netdevs)),
-        "ipv4": facts.ipv4_addresses(host),
-        "networks": _networks_in_use(host),
-        "users": users.of(host, [port.rdma_device for port in ports]),
-        "hand_installed": _hand_installed(host),
-        "nccl_patched": _is_patched(host, params["nccl_library"]),
-    }
-    return {**found, **_diagnosis(host, kept)} if params["diagnose"] else found
+    return Observed(
+        facts=found,
+        probed=probed,
+        addresses=assigned,
+        plan=plan,
+        claims=claims.by_port(host, ports),
+        has_manager=bool(ports and managers.choose(host, [port.netdev for port in ports])),
+        ipv4=facts.ipv4_addresses(host),
+        networks=_networks_in_use(host),
+        users=users.of(host, [port.rdma_device for port in ports]),
+        hand_installed=_hand_installed(host),
+        nccl_patched=_is_patched(host, setup.nccl_library),
+    )
 
 
-def _diagnosis(host: Host, kept: mesh.Mesh) -> dict[str, Any]:
-    problems = mesh.drift(kept)
-    if kept.ports and not Unit(host, layout.KEEPER_UNIT).state().active:
-        problems.append(
+def with_diagnosis(host: Host, seen: Observed) -> Observed:
+    stored_mesh = mesh.stored(host, check_mode=True)
+    drift = mesh.drift(stored_mesh)
+    if stored_mesh.ports and not Unit(host, layout.KEEPER_UNIT).is_active():
+        drift.append(
             Problem(f"{layout.KEEPER_UNIT} is not running, so nothing is restored.", "Run site.yml.")
         )
     forward = host.run(["iptables", "--list-rules", "FORWARD"]).stdout
-    return {
-        "drift": [problem.as_dict() for problem in problems],
-        "unusable": {netdev: problem.as_dict() for netdev, problem in kept.unusable_ports().items()},
-        "docker_drops_forwarding": "-P FORWARD DROP" in forward and "DOCKER" in forward,
-    }
+    return replace(
+        seen,
+        drift=drift,
+        unusable=stored_mesh.unusable_ports(),
+        docker_drops_forwarding="-P FORWARD DROP" in forward and "DOCKER" in forward,
+    )
 
 
 def _networks_in_use(host: Host) -> list[str]:
@@ -81,7 +82,7 @@ def _is_patched(host: Host, library: str | None) -> bool | None:
             host.path(library).open("rb") as file,
             mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content,
         ):
-            return content.find(PATCH_MARK) >= 0
+            return content.find(NCCL_PATCH_MARK.encode()) >= 0
     except (OSError, ValueError) as error:
         raise Problem(
             f"Could not read roce_mesh_nccl_library ({library}): {error}.",

@@ -83,8 +83,12 @@ def put_back(host: Host, changes: Changes, guard: Guard, wanted: Mapping[str, Ma
         port = Port(host, netdev, device)
         found = card.or_none(SETTINGS[name].read, port) if port.exists else None
         # A spare port that has since got a cable may be in use.
-        keep = name == "link" and port.has_link
-        if found not in (None, original) and not keep and _note(changes, guard, port, name, found, original):
+        is_cabled = name == "link" and port.has_link
+        if (
+            found not in (None, original)
+            and not is_cabled
+            and _note(changes, guard, port, name, found, original)
+        ):
             _write(port, name, original)
         changes.ledger.forget(LEDGER, entry)
 

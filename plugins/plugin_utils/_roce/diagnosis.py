@@ -19,7 +19,7 @@ FLAPS = 2
 def examine(hosts: Mapping[str, Surveyed]) -> tuple[list[Item], list[HostProblem], list[str]]:
     """A row for each link, the problems, and notes."""
     ports, segments, problems = surveys.read(hosts)
-    planned = [port for port in ports if port.netdev in hosts[port.host].seen["plan"]["ports"]]
+    planned = [port for port in ports if port.netdev in hosts[port.host].seen.plan.ports]
     links = list(cabling.by_subnet(planned).values())
     known = {port for link in links for port in link}
     new = [link for link in discovery.links(segments) if not known.intersection(link)]
@@ -33,7 +33,7 @@ def examine(hosts: Mapping[str, Surveyed]) -> tuple[list[Item], list[HostProblem
             for link in new
         ),
         *(problem for name, host in hosts.items() for problem in _of_host(name, host)),
-        *_unsteady(planned, hosts),
+        *_flapping(planned, hosts),
     ]
     return [_row(link) for link in (*links, *new)], problems, list(_notes(planned, hosts))
 
@@ -41,7 +41,8 @@ def examine(hosts: Mapping[str, Surveyed]) -> tuple[list[Item], list[HostProblem
 def _row(link: list[Port]) -> Item:
     keys = ("port", "function", "state", "ipv4", "speed_mbps", "gid_index", *DROPS)
     ends = [
-        {"host": port.host, "netdev": port.netdev, **{key: port.facts[key] for key in keys}} for port in link
+        {"host": port.host, "netdev": port.netdev, **{key: getattr(port.facts, key) for key in keys}}
+        for port in link
     ]
     return {"host": link[0].host, "state": "up" if all(port.up for port in link) else "down", "ends": ends}
 
@@ -64,34 +65,36 @@ def _cut(links: Sequence[list[Port]]) -> Iterator[HostProblem]:
 
 def _of_host(name: str, host: Surveyed) -> Iterator[HostProblem]:
     seen = host.seen
-    if not seen["plan"]["ports"]:
+    if not seen.plan.ports:
         yield HostProblem(name, "The mesh is not set up here.", "Run site.yml.")
-    for netdev, problem in seen["unusable"].items():
-        if seen["cx7"]["ports"].get(netdev, {}).get("state") != "down":
-            yield HostProblem(name, **problem)
-    yield from (HostProblem(name, **problem) for problem in seen["drift"])
+    for netdev, problem in seen.unusable.items():
+        # A port that is down is reported with its cable.
+        if netdev not in seen.facts.ports or seen.facts.ports[netdev].state != "down":
+            yield HostProblem.of(name, problem)
+    yield from (HostProblem.of(name, problem) for problem in seen.drift)
 
 
-def _unsteady(ports: Sequence[Port], hosts: Mapping[str, Surveyed]) -> Iterator[HostProblem]:
+def _flapping(ports: Sequence[Port], hosts: Mapping[str, Surveyed]) -> Iterator[HostProblem]:
     for port in ports:
-        if (flaps := hosts[port.host].seen["probed"].get(port.netdev, {}).get("flaps", 0)) >= FLAPS:
-            cause = f"is flapping: its carrier changed {flaps} times in the last seconds."
+        probed = hosts[port.host].seen.probed.get(port.netdev)
+        if probed and probed.flaps >= FLAPS:
+            cause = f"is flapping: its carrier changed {probed.flaps} times in the last seconds."
             yield port.problem(cause, "Reseat or replace its cable.")
 
 
 def _notes(ports: Sequence[Port], hosts: Mapping[str, Surveyed]) -> Iterator[str]:
     """What is worth knowing, and no fault of the mesh."""
-    fastest = max((port.facts["speed_mbps"] or 0 for port in ports), default=0)
+    fastest = max((port.facts.speed_mbps or 0 for port in ports), default=0)
     for port in ports:
-        if port.facts["rx_out_of_buffer"]:
+        if port.facts.rx_out_of_buffer:
             yield (
-                f"{port} has dropped {port.facts['rx_out_of_buffer']} frames for lack of buffers. "
+                f"{port} has dropped {port.facts.rx_out_of_buffer} frames for lack of buffers. "
                 "If that rises on a relay, lower the size of relayed messages."
             )
-        if (speed := port.facts["speed_mbps"]) and speed < fastest:
+        if (speed := port.facts.speed_mbps) and speed < fastest:
             yield f"{port} runs at {speed / 1000:g} Gb/s, and others at {fastest / 1000:g}. Check its cable."
     for name, host in hosts.items():
-        if host.seen["docker_drops_forwarding"] and host.seen["plan"]["routes"]:
+        if host.seen.docker_drops_forwarding and host.seen.plan.routes:
             yield (
                 f"Docker's FORWARD policy on {name} drops ping and TCP between its neighbours, which looks "
                 "like a dead cable. Relayed RDMA is not affected. To let them pass, turn IP forwarding on "

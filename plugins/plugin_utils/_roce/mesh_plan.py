@@ -1,0 +1,71 @@
+"""A fabric's plan, in the form that the filter mesh_plan documents."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._roce import markers
+from . import environment, relays, topology
+from .cabling import Cabling
+from .ports import Facts
+
+
+def of(cabling: Cabling, facts_by_host: Facts, *, offload: bool) -> dict[str, Any]:
+    paths, nccl = relays.paths(cabling), environment.for_nccl(cabling, facts_by_host)
+    links = {port: link for link in cabling.links for port in link}
+    hosts = {}
+    for host in cabling.rank_order:
+        outgoing = [path for path in paths if path.source.host == host]
+        relayed = [path for path in paths if path.way_in.host == host]
+        hosts[host] = {
+            "ports": {
+                port.netdev: {
+                    "rdma_device": port.rdma_device,
+                    "port": port.port,
+                    "function": port.function,
+                    "ipv4": str(port.address),
+                    "gid_index": port.facts.gid_index,
+                    "neighbours": {mate.ip: mate.mac for mate in links[port] if mate != port},
+                }
+                for port in cabling.ports[host]
+            },
+            "routes": [{"argv": path.route.add, "undo": path.route.delete} for path in outgoing],
+            "rules": [
+                {"argv": rule.add, "undo": rule.delete}
+                for rule in (path.relay_rule(offload=offload) for path in relayed)
+            ],
+            "markers": [
+                _marker(path, offload=offload)
+                for path in sorted(outgoing, key=lambda p: p.source.rdma_device)
+            ],
+            "paths": topology.path_arguments(cabling, host) if paths else [],
+            "env": nccl[host] | environment.for_relays(cabling, host),
+        }
+    return {
+        "shape": cabling.shape,
+        "ring_order": cabling.order,
+        "fabric": topology.document(cabling, facts_by_host) if paths else None,
+        "env": environment.for_relays(cabling, cabling.rank_order[0]),
+        "hosts": hosts,
+    }
+
+
+def summary(cabling: Cabling, *, offload: bool) -> list[str]:
+    loop = " - ".join([*cabling.order, cabling.order[0]])
+    if cabling.has_relays:
+        return [
+            f"RoCE ring, relayed in {'hardware' if offload else 'software'}: {loop}",
+            "Stock NCCL does not start on a ring of four: the settings need a build with sparkring's patch.",
+        ]
+    return [
+        f"RoCE ring: {loop}"
+        if cabling.shape == "ring"
+        else f"RoCE {cabling.shape}: {', '.join(cabling.order)}"
+    ]
+
+
+def _marker(path: relays.Path, *, offload: bool) -> dict[str, Any]:
+    device, rule = path.source.rdma_device, path.software_marker
+    if offload:
+        return {"device": device, "arguments": markers.arguments(device)}
+    return {"device": device, "argv": rule.add, "undo": rule.delete}
