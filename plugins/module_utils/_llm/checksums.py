@@ -4,16 +4,30 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._host.changes import Changes
 from .._host.digests import digest
+from .._host.messages import Message
 from . import layout
 
 # A worker caches only tensors above this size.
 CACHED_ABOVE_BYTES = 10 << 20
 BLOCK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Checksum(Message):
+    sha256: str
+    # The file's stamp when the checksum was taken.
+    stamp: str | None
+
+
+@dataclass(frozen=True)
+class Record(Checksum):
+    path: str
+    tensors: list[str]
 
 
 def stamp(file: Path) -> str | None:
@@ -24,24 +38,25 @@ def stamp(file: Path) -> str | None:
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
-def load(file: Path) -> dict[str, Any]:
-    """The file's `sha256`, its `stamp` at that time, and `tensors`. Empty if it has no record."""
-    return layout.load(_record_of(file))
+def load(file: Path) -> Record | None:
+    return Record(**found) if (found := layout.load(_record_of(file))) else None
 
 
 def is_current(file: Path) -> bool:
     record = load(file)
-    return bool(record) and record["stamp"] == stamp(file)
+    return record is not None and record.stamp == stamp(file)
 
 
-def store(changes: Changes, file: Path, checked: dict[str, str], spans: Iterable[Sequence[int]]) -> None:
-    """`checked` has the file's `sha256` and `stamp`. A span is a tensor's offset and size."""
+def store(changes: Changes, file: Path, checksum: Checksum, spans: Iterable[Sequence[int]]) -> None:
+    """A span is a tensor's offset and size."""
     tensors = [_span_sha256(file, offset, size) for offset, size in spans]
-    changes.file(_record_of(file), layout.dump({**checked, "path": str(file), "tensors": tensors}).encode())
+    record = Record(checksum.sha256, checksum.stamp, str(file), tensors)
+    changes.file(_record_of(file), layout.dump(vars(record)).encode())
 
 
 def tensors(paths: Iterable[str]) -> list[str]:
-    return [checksum for path in paths for checksum in load(Path(path)).get("tensors", [])]
+    records = (load(Path(path)) for path in paths)
+    return [checksum for record in records if record for checksum in record.tensors]
 
 
 def _record_of(file: Path) -> Path:

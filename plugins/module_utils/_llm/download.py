@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .._host import disk
 from .._host.digests import file_sha256
 from .._host.problem import Problem
-from . import disk
 
-BLOCK_BYTES, FRUITLESS_TRIES = 1 << 20, 4
+BLOCK_BYTES, MOST_STALLS = 1 << 20, 4
 
 
 class _NoteChecksum(urllib.request.HTTPRedirectHandler):
@@ -36,22 +36,24 @@ class _NoteChecksum(urllib.request.HTTPRedirectHandler):
 class Hub:
     token: str = field(default="", repr=False)
     stall_seconds: float = 60
+    # A download that makes progress returns after this long, so that its caller can show how far it is.
+    report_seconds: float = 30
 
     def head(self, url: str, length: int) -> tuple[bytes, int, str | None]:
         """A file's first bytes, its size, and its checksum if the hub gives one."""
         try:
             reply, checksum = self._open(url, f"0-{length - 1}")
             with reply:
-                size = (reply.headers["Content-Range"] or "").partition("/")[2] or reply.headers[
-                    "Content-Length"
-                ]
+                total = (reply.headers["Content-Range"] or "").partition("/")[2]
+                size = total or reply.headers["Content-Length"]
                 return reply.read(length), int(size), checksum
         except (OSError, http.client.HTTPException, TypeError) as error:
             raise _unreachable(url, error) from None
 
-    def fetch(self, url: str, file: Path, *, size: int, checksum: str | None) -> str:
-        """Returns the file's SHA-256."""
-        part, fruitless = partial(file), 0
+    def fetch(self, url: str, file: Path, *, size: int, checksum: str | None) -> str | None:
+        """Returns the file's SHA-256, or None if it has to be called again."""
+        part, stalls = partial(file), 0
+        deadline = time.monotonic() + self.report_seconds
         if not checksum and part.exists() and part.stat().st_mtime < _boot_time():
             # A power cut may have left holes in it, and nothing would show them.
             part.unlink()
@@ -59,13 +61,14 @@ class Hub:
         while (had := part.stat().st_size) < size:
             error: object = "the reply ended early"
             try:
-                self._continue(url, part, had)
+                if not self._continue(url, part, had, deadline) and part.stat().st_size < size:
+                    return None
             except (OSError, http.client.HTTPException) as raised:
                 error = raised
-            fruitless = 0 if part.stat().st_size > had else fruitless + 1
-            if fruitless == FRUITLESS_TRIES:
+            stalls = 0 if part.stat().st_size > had else stalls + 1
+            if stalls == MOST_STALLS:
                 raise _unreachable(url, error)
-            time.sleep(fruitless * self.stall_seconds / 30)
+            time.sleep(stalls * self.stall_seconds / 30)
         found = file_sha256(part)
         if had != size or (checksum and checksum != found):
             part.unlink()
@@ -76,12 +79,17 @@ class Hub:
         part.rename(file)
         return found
 
-    def _continue(self, url: str, part: Path, had: int) -> None:
+    def _continue(self, url: str, part: Path, had: int, deadline: float) -> bool:
+        """Returns whether it read the reply to its end."""
         reply, _ = self._open(url, f"{had}-")
-        # A server that ignores the range starts again.
-        with reply, part.open("ab" if reply.status == http.HTTPStatus.PARTIAL_CONTENT else "wb") as file:
+        # A server that ignores the range starts again, and so must not be interrupted.
+        resumes = reply.status == http.HTTPStatus.PARTIAL_CONTENT
+        with reply, part.open("ab" if resumes else "wb") as file:
             while block := reply.read1(BLOCK_BYTES):
                 file.write(block)
+                if resumes and time.monotonic() >= deadline:
+                    return False
+        return True
 
     def _open(self, url: str, span: str) -> tuple[Any, str | None]:
         request, redirects = urllib.request.Request(url, headers={"Range": f"bytes={span}"}), _NoteChecksum()

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from .._host import stored
-from .._host.access import Access
 from .._host.accounts import create
 from .._host.changes import Changes
 from .._host.host import Host
 from .._host.ledger import SYSTEM_STATE
+from .node import Node, node_from_stored
+from .stored_plan import StoredPlan
 
 VERSION = 1
 USER, UNIT = "meshfleet-llm", "meshfleet-llm.service"
+LOG_HINT = f"journalctl -u {UNIT}"
 STATE, SOFTWARE = SYSTEM_STATE / "llm", Path("/opt/meshfleet/llm")
 RUNTIME = Path("/run/meshfleet-llm")
 # This host's part, and on the leader the whole plan with its measurements.
@@ -34,7 +36,15 @@ def dump(document: dict[str, Any]) -> str:
     return stored.dump(document, version=VERSION)
 
 
+def stored_node() -> Node | None:
+    return node_from_stored(found) if (found := load(NODE)) else None
+
+
+def stored_plan() -> StoredPlan | None:
+    return StoredPlan.from_stored(found) if (found := load(PLAN)) else None
+
+
 def prepare(host: Host, changes: Changes) -> None:
     create(host, changes, USER, STATE)
     for folder in (STATE, SOFTWARE):
-        changes.directory(folder, Access(0o755))
+        changes.directory(folder)

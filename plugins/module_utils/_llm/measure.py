@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import json
 import re
+import socket
 import statistics
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from .._compute import limits
 from .._host import accounts, network
 from .._host.host import Completed, Host
+from .._host.network import Probe
 from .._host.problem import Problem
-from . import blank_model, layout, survey
+from . import blank_model, layout
+from .contract import Benchmark, Measured
+from .node import CPU
 from .recipe import BENCH, SERVER, WORKER
+from .stored_plan import Device
 from .toolkit import ONLY_CPU
 
-CPU = "CPU"
 DEVICE = re.compile(r"^\s*(\w+): (.*) \((\d+) MiB, (\d+) MiB free\)", re.MULTILINE)
 # Well above a processor's caches, and on a GPU enough to outweigh starting its kernels.
 SAMPLE_BYTES, GPU_SAMPLE_BYTES = 400 << 20, 2 << 30
@@ -43,47 +46,50 @@ class Programs:
         )
 
 
-def measure(
-    programs: Programs, *, accelerator: str, threads: int, known: Mapping[str, Any], held: Mapping[str, int]
-) -> dict[str, Any]:
-    """`known` devices keep their figures. `held`, which our running model takes, counts as free."""
+def measure(host: Host, benchmark: Benchmark) -> Measured:
+    round_trips = {target.address: _round_trip(target) for target in benchmark.targets}
+    programs = Programs(host, layout.BUILDS / benchmark.build, benchmark.environment)
     version, listed = _listing(programs)
-    gpus = [device for device in listed if device["name"] != CPU] if accelerator != "cpu" else []
-    if accelerator != "cpu" and not gpus:
+    gpus = [device for device in listed if device.name != CPU] if benchmark.accelerator != "cpu" else []
+    if benchmark.accelerator != "cpu" and not gpus:
         raise Problem(
-            f"llama.cpp finds no {accelerator} device on this host.",
+            f"llama.cpp finds no {benchmark.accelerator} device on this host.",
             f"Check the driver, and that llm_binaries, if set, is a build for it. {ONLY_CPU}",
         )
-    host = programs.host
-    memory = {"total_bytes": limits.memory(host), "free_bytes": survey.available_memory(host)}
     devices = {}
-    for device in [*gpus, {"name": CPU, "description": "RAM", **memory}]:
-        name = device["name"]
+    for device in [*gpus, Device(CPU, "RAM", limits.memory(host), available_memory(host))]:
         # Some drivers report the host's free memory as the GPU's.
-        free = min(device["total_bytes"], device["free_bytes"] + held.get(name, 0))
-        devices[name] = known.get(name) or {
-            **device,
-            "free_bytes": free,
-            "bytes_per_second": _speed(programs, name, threads, device["free_bytes"]),
-        }
-    return {"version": version, "devices": devices}
+        free = min(device.total_bytes, device.free_bytes + benchmark.held.get(device.name, 0))
+        devices[device.name] = benchmark.known.get(device.name) or replace(
+            device,
+            free_bytes=free,
+            bytes_per_second=_speed(programs, device.name, benchmark.threads, device.free_bytes),
+        )
+    return Measured(version, devices, round_trips)
 
 
-def round_trip(address: str, port: int) -> float | None:
+def available_memory(host: Host) -> int:
+    kibibytes = re.findall(r"MemAvailable:\s*(\d+)", host.read("/proc/meminfo"))[0]
+    return min(limits.memory(host), int(kibibytes) * 1024)
+
+
+def _round_trip(target: Probe) -> float | None:
     """A refused connection takes one round trip too. None if there is no answer."""
-    if network.probe(address, port, 15)["outcome"] == "unreachable":
+    if network.probe_all([target], seconds=15)[0].outcome == "unreachable":
         return None
     times = []
     for _ in range(21):
         # Time for a tailnet to leave its relay for a direct path.
         time.sleep(0.05)
-        began = time.perf_counter()
-        network.probe(address, port, 3)
-        times.append(time.perf_counter() - began)
+        with socket.socket() as connection:
+            connection.settimeout(3)
+            began = time.perf_counter()
+            connection.connect_ex((target.address, target.port))
+            times.append(time.perf_counter() - began)
     return statistics.median(times)
 
 
-def _listing(programs: Programs) -> tuple[str, list[dict[str, Any]]]:
+def _listing(programs: Programs) -> tuple[str, list[Device]]:
     server, worker = programs.run(SERVER, "--version"), programs.run(WORKER, "--host", NOWHERE)
     version = re.search(r"^version: (.*)", server.stdout + server.stderr, re.MULTILINE)
     said = worker.stdout + worker.stderr
@@ -94,7 +100,7 @@ def _listing(programs: Programs) -> tuple[str, list[dict[str, Any]]]:
             f"llama.cpp does not run here: {complaint}", "Install what it lacks, or use another build."
         )
     devices = [
-        {"name": name, "description": text, "total_bytes": int(total) << 20, "free_bytes": int(free) << 20}
+        Device(name, text, int(total) << 20, int(free) << 20)
         for name, text, total, free in DEVICE.findall(said)
     ]
     return f"{version[1].strip()}, RPC {protocol[1]}", devices

@@ -67,7 +67,7 @@ def compile_programs(
         host.must(
             argv,
             doing="build llama.cpp",
-            remedy="Correct what the compiler names, or set llm_binaries to a build of your own.",
+            remedy="Install what the compiler lacks, or set llm_binaries to a build of your own.",
             timeout=None,
             environment={"TMPDIR": os.fspath(work), **environment},
         )

@@ -5,24 +5,27 @@ from __future__ import annotations
 import contextlib
 import shutil
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from .._host import packages
 from .._host.changes import Changes
 from .._host.host import SYSTEM_PATH, Host
+from .._host.installs import Installs
 from .._host.problem import Problem
-from . import disk, layout, recipe
-from .recipe import BENCH, OLD_WORKER, SERVER, WORKER
+from . import layout
+from .contract import Build, Recipe
+from .recipe import BENCH, OLD_WORKER, SERVER, WORKER, compile_programs
 
-# By program, the package of each family.
+BUILDS = Installs(layout.BUILDS)
+# By program, its package in each family that names it otherwise.
 TOOLS = {"cmake": {}, "make": {}, "g++": {"fedora": "gcc-c++", "arch": "gcc"}}
 ROOM_TO_BUILD = 4 << 30
 
 
 def installed() -> list[str]:
-    return sorted(file.parent.name for file in layout.BUILDS.glob(f"*/{SERVER}"))
+    return [name for name in BUILDS.names() if (BUILDS.path(name) / SERVER).exists()]
 
 
 def stamp(binaries: str) -> list[Any]:
@@ -32,36 +35,52 @@ def stamp(binaries: str) -> list[Any]:
     ]
 
 
-def copy(changes: Changes, build: str, binaries: str) -> None:
-    if changes.note(layout.BUILDS / build, "", f"a copy of {binaries}"):
-        with _arriving(build, room=sum(entry[1] for entry in stamp(binaries))) as folder:
-            for name, file in _users_files(binaries).items():
+def install(host: Host, changes: Changes, build: Build) -> None:
+    if build.name not in installed():
+        if build.binaries:
+            _copy(changes, build.name, build.binaries)
+        elif build.recipe:
+            _compile(host, changes, build.name, build.recipe)
+        elif build.packed:
+            _unpack(changes, build.name, Path(build.packed))
+    if build.pack_to and not changes.check_mode:
+        with tarfile.open(build.pack_to, "w:gz", compresslevel=1) as packed:
+            for file in BUILDS.path(build.name).iterdir():
+                packed.add(file, file.name)
+
+
+def _copy(changes: Changes, build: str, binaries: str) -> None:
+    if changes.note(BUILDS.path(build), "", f"a copy of {binaries}"):
+        files = _users_files(binaries)
+        with _building(build, room=sum(file.stat().st_size for file in files.values())) as folder:
+            for name, file in files.items():
                 shutil.copyfile(file, folder / name)
 
 
-def compile_here(host: Host, changes: Changes, build: str, source: Path, how: Mapping[str, Any]) -> None:
+def _compile(host: Host, changes: Changes, build: str, recipe: Recipe) -> None:
     for program, names in TOOLS.items():
         if not shutil.which(program, path=SYSTEM_PATH):
-            packages.install(
-                host, changes, names.get(packages.family(host, wanted=program), program), subject="llm"
-            )
-    if changes.note(layout.BUILDS / build, "", "built from source"):
-        with _arriving(build, room=ROOM_TO_BUILD) as folder:
+            package = names.get(packages.family(host, wanted=program), program)
+            packages.install(host, changes, package, subject="llm")
+    if changes.note(BUILDS.path(build), "", "built from source"):
+        assert recipe.archive
+        with _building(build, room=ROOM_TO_BUILD) as folder:
             (work := folder / "work").mkdir()
-            for made in recipe.compile_programs(host, source, work, **how):
+            for made in compile_programs(
+                host,
+                Path(recipe.archive),
+                work,
+                version=recipe.version,
+                options=recipe.options,
+                environment=recipe.environment,
+            ):
                 made.rename(folder / (WORKER if made.name == OLD_WORKER else made.name))
             shutil.rmtree(work)
 
 
-def pack(build: str, archive: Path) -> None:
-    with tarfile.open(archive, "w:gz", compresslevel=1) as packed:
-        for file in (layout.BUILDS / build).iterdir():
-            packed.add(file, file.name)
-
-
-def unpack(changes: Changes, build: str, archive: Path) -> None:
-    if changes.note(layout.BUILDS / build, "", "another host's build"):
-        with _arriving(build, room=4 * archive.stat().st_size) as folder, tarfile.open(archive) as packed:
+def _unpack(changes: Changes, build: str, archive: Path) -> None:
+    if changes.note(BUILDS.path(build), "", "another host's build"):
+        with _building(build, room=4 * archive.stat().st_size) as folder, tarfile.open(archive) as packed:
             for member in packed:
                 # Plain files by their last name, whatever the other host sent.
                 if content := member.isfile() and packed.extractfile(member):
@@ -69,25 +88,13 @@ def unpack(changes: Changes, build: str, archive: Path) -> None:
                         shutil.copyfileobj(content, file)
 
 
-def remove_others(changes: Changes, build: str) -> None:
-    for folder in layout.BUILDS.glob("*"):
-        if folder.name != build:
-            changes.remove(folder)
-
-
 @contextlib.contextmanager
-def _arriving(build: str, *, room: int) -> Iterator[Path]:
-    folder = layout.SOFTWARE / "arriving"
-    for leftover in (folder, layout.BUILDS / build):
-        shutil.rmtree(leftover, ignore_errors=True)
-    disk.require_room(layout.SOFTWARE, room, "llama.cpp")
-    folder.mkdir()
-    yield folder
-    for file in folder.iterdir():
-        file.chmod(0o755)
-        disk.flush(file)
-    layout.BUILDS.mkdir(exist_ok=True)
-    folder.rename(layout.BUILDS / build)
+def _building(build: str, *, room: int) -> Iterator[Path]:
+    with BUILDS.building(build, what="llama.cpp", room=room) as folder:
+        folder.mkdir()
+        yield folder
+        for file in folder.iterdir():
+            file.chmod(0o755)
 
 
 def _users_files(binaries: str) -> dict[str, Path]:

@@ -27,133 +27,130 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from .._host import network
+from .._host import disk, network
 from .._host.host import Host, wait_for
-from . import checksums, disk, tensor_cache
+from . import checksums, tensor_cache
+from .node import Leader, Node, Worker, node_from_stored
 
-# It is in every node, so that all supervisors restart together when it changes.
-PROTOCOL = 2
 HELLO, READY = b"meshfleet leader\n", b"ready\n"
 # A silent peer is given up after a minute.
 KEEPALIVE = {"TCP_KEEPIDLE": 20, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 4}
 WEIGHTS = re.compile(r"(\S+) model buffer size =\s*([\d.]+) MiB")
 TROUBLE = re.compile(r"^[\d.]+ [WE] |abort|crashed|assert", re.IGNORECASE)
-Node = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Leader:
-    """As a worker knows it."""
+class Session:
+    """A leader, as a worker knows it."""
 
-    line: socket.socket
+    connection: socket.socket
     tensors: frozenset[str]
 
 
 def main() -> None:
-    node = json.loads(Path(sys.argv[1]).read_bytes())
+    node = node_from_stored(json.loads(Path(sys.argv[1]).read_bytes()))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    if node["is_leader"]:
+    if isinstance(node, Leader):
         lead(node)
     else:
         work(node)
 
 
-def lead(node: Node) -> None:
-    _listen(node["address"], 0).close()
-    lines = _call(node["workers"], checksums.tensors(node["shards"].values()))
-    with _running(node, node["argv"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+def lead(node: Leader) -> None:
+    _listen(node.address, 0).close()
+    connections = _connect(node.workers, checksums.tensors(node.shards.values()))
+    with _running(node, node.argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
         assert server.stdout
-        reader = threading.Thread(
-            target=_read_log, args=(server.stdout, Path(node["loaded_file"])), daemon=True
-        )
+        reader = threading.Thread(target=_read_log, args=(server.stdout, Path(node.loaded_file)), daemon=True)
         reader.start()
         while server.poll() is None:
-            for line in select.select(lines, [], [], 0.5)[0]:
-                sys.exit(f"Lost the worker {node['workers'][lines.index(line)]['host']}.")
+            for connection in select.select(connections, [], [], 0.5)[0]:
+                sys.exit(f"Lost the worker {list(node.workers)[connections.index(connection)]}.")
         reader.join(5)
     sys.exit(f"llama-server ended with {server.returncode}.")
 
 
-def work(node: Node) -> None:
-    with _listen(node["address"], node["watch_port"]) as door:
-        leader = None
+def work(node: Worker) -> None:
+    with _listen(node.address, node.watch_port) as listener:
+        session = None
         while True:
-            leader = leader or _admit(door, node)
-            if leader:
-                leader = _serve(node, door, leader)
+            session = session or _admit(listener, node)
+            if session:
+                session = _serve(node, listener, session)
 
 
-def _serve(node: Node, door: socket.socket, leader: Leader) -> Leader | None:
+def _serve(node: Worker, listener: socket.socket, session: Session) -> Session | None:
     """Run the worker for one leader, and return its successor if that came first."""
-    cache = Path(node["environment"]["LLAMA_CACHE"])
-    for file in tensor_cache.remove_damaged(cache, leader.tensors):
+    cache = node.cache
+    for file in tensor_cache.remove_damaged(cache, session.tensors):
         print(f"Removed {file}, which is not a whole tensor of the model.", flush=True)
-    has_room = disk.room(cache) + tensor_cache.size(cache) >= node["weight_bytes"]
-    with leader.line as line, _running(node, node["argv"] + ["--cache"] * has_room) as worker:
-        wait_for(
-            lambda: worker.poll() is not None or node["port"] in network.listening_ports(Host()), 300, 0.05
-        )
+    has_room = disk.room(cache) + tensor_cache.size(cache) >= node.weight_bytes
+    with (
+        session.connection as connection,
+        _running(node, [*node.argv, "--cache"] if has_room else node.argv) as worker,
+    ):
+        wait_for(lambda: worker.poll() is not None or node.port in network.listening_ports(Host()), 300, 0.05)
         with contextlib.suppress(OSError):
-            line.sendall(READY)
+            connection.sendall(READY)
         while worker.poll() is None:
-            stirring = select.select([line, door], [], [], 0.5)[0]
-            if line in stirring:
+            readable = select.select([connection, listener], [], [], 0.5)[0]
+            if connection in readable:
                 break
-            if door in stirring and (successor := _admit(door, node)):
+            if listener in readable and (successor := _admit(listener, node)):
                 return successor
     return None
 
 
-def _admit(door: socket.socket, node: Node) -> Leader | None:
+def _admit(listener: socket.socket, node: Worker) -> Session | None:
     """Anything but the leader's whole greeting is a probe."""
     with contextlib.suppress(OSError, ValueError):
-        line, (peer, _) = door.accept()
-        line.settimeout(2)
-        with line, line.makefile("rb") as greeting:
-            if peer == node["leader_address"] and greeting.read(len(HELLO)) == HELLO:
+        connection, (peer, _) = listener.accept()
+        connection.settimeout(2)
+        with connection, connection.makefile("rb") as greeting:
+            if peer == node.leader_address and greeting.read(len(HELLO)) == HELLO:
                 tensors = frozenset(json.loads(greeting.readline()))
-                return Leader(_kept_alive(line.dup()), tensors)
+                return Session(_with_keepalive(connection.dup()), tensors)
     return None
 
 
-def _call(workers: list[Node], tensors: list[str]) -> list[socket.socket]:
+def _connect(workers: dict[str, Worker], tensors: list[str]) -> list[socket.socket]:
     greeting = HELLO + json.dumps(tensors).encode() + b"\n"
     # All are greeted first, so that they check their caches at the same time.
-    lines = [_greet(worker, greeting) for worker in workers]
-    for index, worker in enumerate(workers):
-        print(f"Waiting for {worker['host']} to check its cache and start", flush=True)
-        while not _is_ready(lines[index]):
-            lines[index].close()
+    connections = {host: _greet(host, worker, greeting) for host, worker in workers.items()}
+    for host, worker in workers.items():
+        print(f"Waiting for {host} to check its cache and start", flush=True)
+        while not _is_ready(connections[host]):
+            connections[host].close()
             time.sleep(1)
-            lines[index] = _greet(worker, greeting)
-    return lines
+            connections[host] = _greet(host, worker, greeting)
+    return list(connections.values())
 
 
-def _greet(worker: Node, greeting: bytes) -> socket.socket:
-    print(f"Waiting for {worker['host']} at {worker['address']}", flush=True)
+def _greet(host: str, worker: Worker, greeting: bytes) -> socket.socket:
+    print(f"Waiting for {host} at {worker.address}", flush=True)
     while True:
         with (
             contextlib.suppress(OSError),
-            socket.create_connection((worker["address"], worker["watch_port"]), 5) as line,
+            socket.create_connection((worker.address, worker.watch_port), 5) as connection,
         ):
-            _kept_alive(line).sendall(greeting)
-            return line.dup()
+            _with_keepalive(connection).sendall(greeting)
+            return connection.dup()
         time.sleep(1)
 
 
-def _is_ready(line: socket.socket) -> bool:
+def _is_ready(connection: socket.socket) -> bool:
     try:
-        return line.recv(len(READY)) == READY
+        return connection.recv(len(READY)) == READY
     except OSError:
         return False
 
 
-def _kept_alive(line: socket.socket) -> socket.socket:
-    line.settimeout(None)
-    line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+def _with_keepalive(connection: socket.socket) -> socket.socket:
+    connection.settimeout(None)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for option, value in KEEPALIVE.items():
-        line.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
-    return line
+        connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+    return connection
 
 
 def _listen(address: str, port: int) -> socket.socket:
@@ -172,7 +169,7 @@ def _listen(address: str, port: int) -> socket.socket:
 @contextlib.contextmanager
 def _running(node: Node, argv: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     process = subprocess.Popen(
-        argv, env={**os.environ, **node["environment"]}, stdin=subprocess.DEVNULL, **options
+        argv, env={**os.environ, **node.environment}, stdin=subprocess.DEVNULL, **options
     )
     try:
         yield process

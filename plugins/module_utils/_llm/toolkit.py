@@ -6,35 +6,29 @@ import platform
 import re
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from .._compute import amd
+from .._compute.contract import Compute
 from .._host import packages
 from .._host.host import SYSTEM_PATH, Host
 from .._host.problem import Problem
+from .contract import Toolkit
 
 KINDS = {"cuda": "nvidia", "rocm": "amd"}
 ONLY_CPU = "To leave the GPU unused, set llm_accelerator: cpu for this host."
 ROCBLAS = ("opt/rocm/lib", "usr/lib64", "usr/lib/*-linux-gnu")
 
 
-@dataclass(frozen=True)
-class Toolkit:
-    version: str = ""
-    options: list[str] = field(default_factory=list)
-    environment: dict[str, str] = field(default_factory=dict)
-
-
-def choose(wanted: str, compute: Mapping[str, Any]) -> str:
-    gpus = compute["accelerators"]
-    if wanted != "cpu" and wanted != "rocm" and compute["problems"]:
-        raise Problem(compute["problems"][0]["cause"], f"{compute['problems'][0]['remedy']} {ONLY_CPU}")
+def choose(wanted: str, compute: Compute) -> str:
+    gpus = compute.accelerators
+    if wanted not in ("cpu", "rocm") and compute.problems:
+        raise Problem(compute.problems[0].cause, f"{compute.problems[0].remedy} {ONLY_CPU}")
     if wanted == "auto":
         # Discrete before integrated, then NVIDIA before AMD.
-        best = min(gpus, key=lambda gpu: (gpu["unified"], gpu["kind"] != "nvidia"), default={"kind": None})
-        return next((name for name, kind in KINDS.items() if kind == best["kind"]), "cpu")
-    if wanted != "cpu" and not any(gpu["kind"] == KINDS[wanted] for gpu in gpus):
+        best = min(gpus, key=lambda gpu: (gpu.unified, gpu.kind != "nvidia"), default=None)
+        return next((name for name, kind in KINDS.items() if best and kind == best.kind), "cpu")
+    if wanted != "cpu" and not any(gpu.kind == KINDS[wanted] for gpu in gpus):
         raise Problem(
             f"llm_accelerator is {wanted}, and the host has no such GPU.", "Run facts.yml to see its GPUs."
         )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils._host.problem import Problem
-from ...module_utils._llm.measure import CPU
-from ...module_utils._llm.toolkit import KINDS
+from ...module_utils._llm.node import CPU
+from ...module_utils._llm.stored_plan import Device, Measurement
 from .._fields import suggest
-from .member import Member, Values
+from .._fleet.budget import reserved_memory
+from .member import Member
 
 # For llama.cpp's working buffers and whatever else starts on the host: a share, and at least this much.
 HEADROOM_SHARE, LEAST_HEADROOM = 0.08, 1 << 30
@@ -18,7 +18,7 @@ GUESSED_SPEED, GUESSED_GPU_SPEED = 2e10, 2e11
 
 
 @dataclass(frozen=True)
-class Device:
+class Usable:
     host: str
     name: str
     usable_bytes: int
@@ -29,74 +29,51 @@ class Device:
         return f"{self.host}/{self.name}"
 
 
-def guess(member: Member) -> dict[str, Any]:
-    """Measurements from the hardware's facts alone."""
-    compute, accelerator = member.seen["compute"], member.seen["accelerator"]
-    prefix = {"cuda": "CUDA", "rocm": "ROCm"}.get(accelerator)
-    sizes = [
-        gpu["memory_bytes"] or 0 for gpu in compute["accelerators"] if gpu["kind"] == KINDS.get(accelerator)
+def estimate(member: Member) -> Measurement:
+    """From the hardware's facts alone."""
+    prefix, total = (
+        {"cuda": "CUDA", "rocm": "ROCm"}.get(member.resources.accelerator),
+        member.resources.compute.memory_bytes,
+    )
+    found = [
+        Device(f"{prefix}{index}", gpu.name, gpu.memory_bytes or 0, gpu.memory_bytes or 0, GUESSED_GPU_SPEED)
+        for index, gpu in enumerate(member.gpus)
     ]
-    found = {f"{prefix}{index}": (size, size, GUESSED_GPU_SPEED) for index, size in enumerate(sizes)}
     # What our running model holds would be free for the next.
-    free = min(compute["memory_bytes"], member.seen["available_bytes"] + held(member).get(CPU, 0))
-    found[CPU] = (compute["memory_bytes"], free, GUESSED_SPEED)
-    keys = ("total_bytes", "free_bytes", "bytes_per_second")
-    return {"devices": {name: dict(zip(keys, figures)) for name, figures in found.items()}}
+    free = min(total, member.resources.available_bytes + member.held.get(CPU, 0))
+    found.append(Device(CPU, "RAM", total, free, GUESSED_SPEED))
+    return Measurement({device.name: device for device in found})
 
 
-def held(member: Member) -> dict[str, int]:
-    """What the running model takes of each device. In unified memory, the GPU's part is the RAM's too."""
-    taken = dict(member.seen["node"].get("held", {})) if member.seen["active"] else {}
-    if taken and _is_unified(member):
-        taken[CPU] = sum(taken.values())
-    return taken
-
-
-def usable(member: Member, measured: Values, *, reserved: int) -> list[Device]:
+def usable(member: Member, measured: Measurement, *, reserved: int) -> list[Usable]:
     """GPUs first. `reserved` comes out of the RAM, and may leave it below zero."""
-    budgets, found = member.settings["memory"], measured["devices"]
-    if unknown := sorted(set(budgets) - {name.upper() for name in found}):
+    limits, found = member.settings.memory, measured.devices
+    if unknown := sorted(set(limits) - {name.upper() for name in found}):
         raise Problem(
             f"llm_memory names {unknown[0]}, which is not a device of this host.", suggest(unknown[0], found)
         )
 
-    def spare(name: str, promised: int = 0) -> int:
-        headroom = member.settings["headroom"]
+    def spare(device: Device, promised: int = 0) -> int:
+        headroom = member.settings.headroom
         if headroom is None:
-            headroom = max(LEAST_HEADROOM, int(found[name]["total_bytes"] * HEADROOM_SHARE))
-        amount = budgets.get(name.upper(), found[name]["free_bytes"] - promised - headroom)
-        return int(max(0, min(amount, found[name]["total_bytes"])))
+            headroom = max(LEAST_HEADROOM, int(device.total_bytes * HEADROOM_SHARE))
+        amount = limits.get(device.name.upper(), device.free_bytes - promised - headroom)
+        return max(0, min(amount, device.total_bytes))
 
-    ram = spare(CPU, member.seen["ray_store_bytes"]) - reserved
-    gpus = sorted(name for name in found if name != CPU)
-    if gpus and _is_unified(member):
+    ram = spare(found[CPU], reserved_memory(member.seen.machine)) - reserved
+    gpus = [found[name] for name in sorted(found) if name != CPU]
+    if gpus and member.has_unified_memory:
         # One pool, which the GPU reads faster. Its own idea of what is free leaves out the page cache.
-        carved_out = sum(gpu["dedicated_bytes"] for gpu in _own_gpus(member))
-        pool = min(
-            ram + carved_out,
-            budgets.get(gpus[0].upper(), found[gpus[0]]["total_bytes"]),
-            found[gpus[0]]["total_bytes"],
-        )
-        sizes = {gpus[0]: max(0, pool), CPU: min(0, ram)}
+        first, carved_out = gpus[0], sum(gpu.dedicated_bytes for gpu in member.gpus)
+        pool = min(ram + carved_out, limits.get(first.name.upper(), first.total_bytes), first.total_bytes)
+        sizes = {first.name: max(0, pool), CPU: min(0, ram)}
     else:
-        sizes = {**{name: spare(name) for name in gpus if not _is_integrated(member, found[name])}, CPU: ram}
-    return [Device(member.name, name, size, found[name]["bytes_per_second"]) for name, size in sizes.items()]
+        sizes = {**{gpu.name: spare(gpu) for gpu in gpus if not _is_integrated(member, gpu)}, CPU: ram}
+    return [Usable(member.name, name, size, found[name].bytes_per_second) for name, size in sizes.items()]
 
 
-def _own_gpus(member: Member) -> list[Values]:
-    return [
-        gpu
-        for gpu in member.seen["compute"]["accelerators"]
-        if gpu["kind"] == KINDS.get(member.seen["accelerator"])
-    ]
-
-
-def _is_unified(member: Member) -> bool:
-    return bool(_own_gpus(member)) and all(gpu["unified"] for gpu in _own_gpus(member))
-
-
-def _is_integrated(member: Member, device: Values) -> bool:
+def _is_integrated(member: Member, device: Device) -> bool:
     """Beside a card, an APU would count the RAM twice. llama.cpp does not say which is which, so sizes do."""
-    cards = [gpu["memory_bytes"] or 0 for gpu in _own_gpus(member) if not gpu["unified"]]
-    has_both = 0 < len(cards) < len(_own_gpus(member))
-    return has_both and not any(abs(size - device["total_bytes"]) <= size * 0.05 for size in cards)
+    cards = [gpu.memory_bytes or 0 for gpu in member.gpus if not gpu.unified]
+    has_both = 0 < len(cards) < len(member.gpus)
+    return has_both and not any(abs(size - device.total_bytes) <= size * 0.05 for size in cards)

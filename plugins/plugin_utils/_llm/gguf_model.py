@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._host.problem import Problem
+from ...module_utils._llm.stored_plan import Model, Shard
 from .placement import MOST_LAYERS
 
 # The vocabulary comes before the list of tensors. Later shards have none.
@@ -24,7 +25,7 @@ class _NeedsMore(Exception):
 
 
 @dataclass(frozen=True)
-class Shard:
+class Header:
     values: dict[str, Any]
     tensor_bytes: dict[str, int]
     tensor_offsets: dict[str, int]
@@ -41,9 +42,9 @@ def shard_names(name: str) -> list[str]:
     )
 
 
-def read_shard(name: str, size: int, head: Callable[[int], bytes]) -> Shard:
+def read_header(name: str, size: int, head: Callable[[int], bytes]) -> Header:
     """`head` gives that many of the file's first bytes."""
-    remedy = "Download it again, or correct llm_model."
+    remedy = "Download it again, or name another file in llm_model."
     for length in HEAD_BYTES:
         first = head(length)
         if not first.startswith(b"GGUF"):
@@ -63,44 +64,49 @@ def read_shard(name: str, size: int, head: Callable[[int], bytes]) -> Shard:
     )
 
 
-def describe(shards: list[Shard], name: str) -> dict[str, Any]:
-    values, tensors = (
-        shards[0].values,
-        {key: size for shard in shards for key, size in shard.tensor_bytes.items()},
-    )
+def describe(headers: list[Header], *, key: str, name: str, places: list[str], shards: list[Shard]) -> Model:
+    values, place = headers[0].values, places[0]
+    tensors = {tensor: size for header in headers for tensor, size in header.tensor_bytes.items()}
     expected = values.get("split.count") or 1
     is_whole = values.get("split.tensors.count", len(tensors)) == len(tensors)
     if (
-        expected != len(shards)
+        expected != len(headers)
         or not is_whole
-        or [s.values.get("split.no", 0) for s in shards] != list(range(expected))
+        or [s.values.get("split.no", 0) for s in headers] != list(range(expected))
     ):
         remedy = "Keep one model's files together, under their names NAME-00001-of-0000N.gguf."
-        raise Problem(f"{name} belongs to a model of {expected} files, and these are not they.", remedy)
+        raise Problem(f"{place} belongs to a model of {expected} files, and these are not they.", remedy)
     architecture = values.get("general.architecture")
     own = {key.removeprefix(f"{architecture}."): value for key, value in values.items()}
     count = own.get("block_count")
     if not isinstance(count, int) or not 0 < count <= MOST_LAYERS or "token_embd.weight" not in tensors:
-        raise Problem(f"{name} is not a language model (its kind is {architecture}).", "Correct llm_model.")
+        raise Problem(
+            f"{place} is not a language model (its kind is {architecture}).",
+            "Name a language model in llm_model.",
+        )
     layers, head, embedding = [0] * count, 0, 0
-    for key, size in tensors.items():
-        if (found := LAYER.match(key)) and int(found[1]) < count:
+    for tensor, size in tensors.items():
+        if (found := LAYER.match(tensor)) and int(found[1]) < count:
             layers[int(found[1])] += size
-        elif key.startswith(("output", "cls")):
+        elif tensor.startswith(("output", "cls")):
             head += size
         else:
             embedding += size
     if not all(layers):
-        raise Problem(f"{name} has no weights for layer {layers.index(0)}.", "Download it again.")
+        raise Problem(f"{place} has no weights for layer {layers.index(0)}.", "Download it again.")
     tied = 0 if "output.weight" in tensors else tensors["token_embd.weight"]
-    return {
-        "layer_bytes": layers,
-        "embedding_bytes": embedding,
-        "head_bytes": head + tied,
-        "tied_bytes": tied,
-        "cache_bytes_per_token": _cache_bytes(own),
-        "trained_context": own.get("context_length"),
-    }
+    return Model(
+        key=key,
+        name=name,
+        places=places,
+        shards=shards,
+        layer_bytes=layers,
+        embedding_bytes=embedding,
+        head_bytes=head + tied,
+        tied_bytes=tied,
+        cache_bytes_per_token=_cache_bytes(own),
+        trained_context=own.get("context_length"),
+    )
 
 
 def _cache_bytes(own: dict[str, Any]) -> int:
@@ -116,7 +122,7 @@ def _cache_bytes(own: dict[str, Any]) -> int:
     return most("attention.head_count_kv", heads) * both * CACHE_ITEM_BYTES
 
 
-def _parse(first: bytes, size: int) -> Shard:
+def _parse(first: bytes, size: int) -> Header:
     try:
         import gguf
     except ImportError:
@@ -146,7 +152,7 @@ def _parse(first: bytes, size: int) -> Shard:
         values = {
             key: field.contents() for key, field in reader.fields.items() if not key.startswith("tokenizer.")
         }
-        return Shard(
+        return Header(
             values,
             {tensor.name: int(tensor.n_bytes) for tensor in reader.tensors},
             {tensor.name: int(tensor.data_offset) for tensor in reader.tensors},

@@ -32,11 +32,12 @@ class Model:
 
     def computed(self, start: int, end: int) -> float:
         """The bytes that a stage reads for each token."""
-        return self._before[end] - self._before[start] + self.head_bytes * (end == len(self.layer_bytes))
+        head = self.head_bytes if end == len(self.layer_bytes) else 0
+        return self._before[end] - self._before[start] + head
 
     def stored(self, start: int, end: int) -> float:
         cache = self.cache_bytes_per_layer * (end - start)
-        return self.computed(start, end) + cache + self.embedding_bytes * (start == 0)
+        return self.computed(start, end) + cache + (self.embedding_bytes if start == 0 else 0)
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,37 @@
-"""The model's plan for all its hosts: first what to install and measure, then what to run."""
+"""The model's plan for all its hosts: what is left to measure, and what each is to run."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 from ...module_utils._firewall import others
+from ...module_utils._host.network import TAILNET, Probe
 from ...module_utils._host.problem import Problem
-from ...module_utils._tailscale.daemon import INTERFACE
-from .._fields import Faults
+from ...module_utils._llm.contract import Benchmark, Desired, Measured
+from ...module_utils._llm.stored_plan import Layers, Measurement, Model, StoredPlan
+from .._fleet.budget import refuse_taken_ports
 from .._problems import HostProblem, refusal, refuse_any
 from . import commands, devices, split
-from .member import Link, Member, Values
+from .member import Link, Member
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Fleet:
+class Plan:
+    # Of the leader, and of each worker that gets layers.
+    desired: dict[str, Desired]
+    stored: StoredPlan
+
+
+@dataclass(frozen=True)
+class Planner:
     # The leader first.
     members: list[Member]
-    model: Values
+    model: Model
     # The checksum of llama.cpp's source.
     source: str
     check_mode: bool
@@ -29,153 +40,121 @@ class Fleet:
     def leader(self) -> Member:
         return self.members[0]
 
-    def preparation(self) -> dict[str, Any]:
-        """For each host: its build, where that comes from, and what is left to measure."""
-        refuse_any(
-            HostProblem(one.name, **one.seen["problem"]) for one in self.members if one.seen["problem"]
+    @property
+    def workers(self) -> list[Member]:
+        return self.members[1:]
+
+    def benchmarks(self) -> dict[str, Benchmark]:
+        """For the hosts that have a new build, new hardware or a new worker."""
+        probes = (
+            Probe(one.name, self._links[one.name].address, one.settings.rpc_port + 1) for one in self.workers
         )
-        refuse_any(self._busy_ports())
-        builds = {member.name: member.build(self.source) for member in self.members}
-        steps = {}
+        unmeasured = [probe for probe in probes if probe.address not in self._stored_trips]
+        found = {}
         for member in self.members:
-            build, kept = builds[member.name], self._kept(member)
-            alike = [
-                other
-                for other in self.members
-                if builds[other.name] == build and not other.settings["binaries"]
-            ]
-            lacking = [other.name for other in alike if build not in other.seen["builds"]]
-            giver = next(
-                (other.name for other in alike if other.name not in lacking), next(iter(lacking), None)
-            )
-            targets = self._unmeasured_links() if member is self.leader else {}
-            steps[member.name] = {
-                "build": build,
-                "has_build": build in member.seen["builds"],
-                "makes": build not in member.seen["builds"]
-                and (giver == member.name or bool(member.settings["binaries"])),
-                "gives": giver == member.name and lacking not in ([], [giver]),
-                "how": {**member.seen["toolkit"], "version": self.source[:9]},
-                "measures": kept.get("build") != build or bool(targets),
-                "threads": member.threads,
-                "known": kept.get("devices", {}),
-                "held": devices.held(member),
-                "targets": targets,
-            }
-        return steps
-
-    def deployment(self, fresh: Mapping[str, Values]) -> dict[str, Any]:
-        """`fresh` has this run's measurements. Where a host has none at all, the plan is an estimate."""
-        measured = {member.name: self._measurements(member, fresh) for member in self.members}
-        trips = {**self._kept_trips, **fresh.get(self.leader.name, {}).get("round_trips", {})}
-        refuse_any([*self._mismatches(measured), *self._unreachable(trips)])
-        stages = self._stages(
-            measured, {name: trips.get(link.address, 0) for name, link in self.links.items()}
-        )
-        by_name = {member.name: member for member in self.members}
-        workers = {
-            name: commands.worker(
-                by_name[name], by_name[name].build(self.source), stages, self.links[name], self.model
-            )
-            for name in dict.fromkeys(stage["host"] for stage in stages if stage["host"] != self.leader.name)
-        }
-        leader = commands.leader(self.leader, self.leader.build(self.source), stages, workers, self.model)
-        nodes = {self.leader.name: leader, **workers}
-        return {
-            "is_estimate": not all("version" in found for found in measured.values()),
-            "nodes": nodes,
-            "firewall": {name: self._firewall(name, node) for name, node in nodes.items()},
-            "kept": {
-                "model": self.model,
-                "measured": measured,
-                "round_trips": trips,
-                "stages": stages,
-                "url": leader["url"],
-            },
-        }
-
-    @cached_property
-    def links(self) -> dict[str, Link]:
-        found, problems = {}, []
-        for member in self.members[1:]:
-            try:
-                found[member.name] = member.link_from(self.leader, check_mode=self.check_mode)
-            except Problem as problem:
-                problems.append(HostProblem(member.name, **problem.as_dict()))
-        refuse_any(problems)
+            build, stored = member.build(self.source), self._stored_measurement(member)
+            targets = unmeasured if member is self.leader else []
+            if targets or not stored or stored.build != build:
+                found[member.name] = Benchmark(
+                    build=build,
+                    accelerator=member.resources.accelerator,
+                    threads=member.threads,
+                    environment=member.settings.setup.environment,
+                    known=stored.devices if stored else {},
+                    held=member.held,
+                    targets=targets,
+                )
         return found
 
+    def plan(self, fresh: Mapping[str, Measured]) -> Plan:
+        """`fresh` has this run's measurements. Where a host has none at all, the plan is an estimate."""
+        _for_each(self.members, self._refuse_taken_ports)
+        measured = {member.name: self._measurement(member, fresh.get(member.name)) for member in self.members}
+        tried = fresh[self.leader.name].round_trips if self.leader.name in fresh else {}
+        refuse_any([*self._mismatches(measured), *self._unreachable(tried)])
+        trips = self._stored_trips | {address: time for address, time in tried.items() if time is not None}
+        stages = self._stages(measured, trips)
+
+        used = {stage.host for stage in stages}
+        workers, desired = {}, {}
+        for member in self.workers:
+            if member.name in used:
+                link = self._links[member.name]
+                node = commands.worker(member, member.build(self.source), stages, link, self.model)
+                workers[member.name] = node
+                desired[member.name] = Desired(node, link.interface, member.claim(node), None)
+        leading = commands.leader(self.leader, self.leader.build(self.source), stages, workers, self.model)
+        stored = StoredPlan(self.model, measured, trips, stages, leading.url)
+        own = Desired(leading, TAILNET, self.leader.claim(leading), stored)
+        return Plan({self.leader.name: own, **desired}, stored)
+
+    @cached_property
+    def _links(self) -> dict[str, Link]:
+        return _for_each(self.workers, lambda one: one.link_from(self.leader, check_mode=self.check_mode))
+
     @property
-    def _kept_trips(self) -> dict[str, float]:
-        return {} if self.leader.settings["remeasure"] else self.leader.seen["kept"].get("round_trips", {})
+    def _stored(self) -> StoredPlan | None:
+        return None if self.leader.settings.remeasure else self.leader.seen.plan
 
-    def _kept(self, member: Member) -> Values:
-        kept = self.leader.seen["kept"].get("measured", {}).get(member.name, {})
-        return (
-            kept if kept.get("hardware") == member.hardware and not self.leader.settings["remeasure"] else {}
-        )
+    @property
+    def _stored_trips(self) -> dict[str, float]:
+        return self._stored.round_trips if self._stored else {}
 
-    def _measurements(self, member: Member, fresh: Mapping[str, Values]) -> Values:
-        if member.name not in fresh:
-            return self._kept(member) or devices.guess(member)
-        figures = {key: fresh[member.name][key] for key in ("version", "devices")}
-        return {**figures, "build": member.build(self.source), "hardware": member.hardware}
+    def _stored_measurement(self, member: Member) -> Measurement | None:
+        found = self._stored.measured.get(member.name) if self._stored else None
+        return found if found and found.hardware == member.hardware else None
 
-    def _unmeasured_links(self) -> dict[str, int]:
-        ports = {
-            self.links[member.name].address: member.settings["rpc_port"] + 1 for member in self.members[1:]
-        }
-        return {address: port for address, port in ports.items() if address not in self._kept_trips}
+    def _measurement(self, member: Member, fresh: Measured | None) -> Measurement:
+        if fresh:
+            return Measurement(fresh.devices, fresh.version, member.build(self.source), member.hardware)
+        return self._stored_measurement(member) or devices.estimate(member)
 
-    def _stages(self, measured: Mapping[str, Values], trips: Mapping[str, float]) -> list[Any]:
-        offered, problems = list[devices.Device](), []
-        for member in self.members:
-            faults, reserved = Faults(), self.model["embedding_bytes"] * (member is self.leader)
-            offered += faults.attempt(devices.usable, member, measured[member.name], reserved=reserved) or []
-            problems += refusal(member.name, faults.problems).problems
-        refuse_any(problems)
+    def _stages(self, measured: Mapping[str, Measurement], trips: Mapping[str, float]) -> list[Layers]:
+        def usable(member: Member) -> list[devices.Usable]:
+            embedding = self.model.embedding_bytes if member is self.leader else 0
+            return devices.usable(member, measured[member.name], reserved=embedding)
+
+        offered = [device for own in _for_each(self.members, usable).values() for device in own]
+        by_host = {name: trips.get(link.address, 0) for name, link in self._links.items()}
         try:
-            return split.stages(self.model, offered, trips, self.leader.settings, leader=self.leader.name)
+            return split.stages(self.model, offered, by_host, self.leader.settings, leader=self.leader.name)
         except Problem as problem:
             raise refusal(self.leader.name, [problem]) from None
 
-    def _firewall(self, name: str, node: Values) -> dict[str, Any]:
-        if node["is_leader"]:
-            # Its address can also be routed to over a LAN.
-            return {"ports": [str(self.leader.settings["port"])], "allow": [{"interface": INTERFACE}]}
-        allow = {"interface": self.links[name].interface, "sources": [node["leader_address"]]}
-        return {"ports": [f"{node['port']}-{node['watch_port']}"], "allow": [allow]}
-
-    def _busy_ports(self) -> Iterator[HostProblem]:
-        for member in self.members:
-            variable = "port" if member is self.leader else "rpc_port"
-            first = member.settings[variable]
-            for port in {first, first + (variable == "rpc_port")}.intersection(member.seen["foreign_ports"]):
-                yield HostProblem(
-                    member.name, f"Another program listens on port {port}.", f"Set llm_{variable}."
-                )
-
-    def _mismatches(self, measured: Mapping[str, Values]) -> Iterator[HostProblem]:
-        current = (
-            one.name for one in self.members if measured[one.name].get("build") == one.build(self.source)
+    def _refuse_taken_ports(self, member: Member) -> None:
+        settings = member.settings
+        wanted = dict.fromkeys([settings.rpc_port, settings.rpc_port + 1], "llm_rpc_port")
+        refuse_taken_ports(
+            member.seen.machine, {settings.port: "llm_port"} if member is self.leader else wanted
         )
-        versions = {name: measured[name]["version"] for name in current}
+
+    def _mismatches(self, measured: Mapping[str, Measurement]) -> Iterator[HostProblem]:
+        current = (one.name for one in self.members if measured[one.name].build == one.build(self.source))
+        versions = {name: measured[name].version for name in current}
         for name, version in versions.items():
             if version != (wanted := versions.get(self.leader.name, version)):
                 cause = f"Its llama.cpp is {version}, and that of {self.leader.name} is {wanted}."
                 yield HostProblem(name, cause, "Give all hosts llm_binaries of one release, or none.")
 
     def _unreachable(self, trips: Mapping[str, float | None]) -> Iterator[HostProblem]:
-        for member in self.members[1:]:
-            link, port, firewall = (
-                self.links[member.name],
-                member.settings["rpc_port"],
-                member.seen["host_firewall"],
-            )
+        for member in self.workers:
+            link, port = self._links[member.name], member.settings.rpc_port
             if trips.get(link.address, 0) is None:
                 remedy = "Check the tailnet's access policy, and the host's own firewall."
-                if firewall:
+                if firewall := member.seen.machine.firewall:
                     remedy = others.how_to_open(firewall, [f"{port}-{port + 1}"], [link.leader_address])
                 yield HostProblem(
                     member.name, f"{self.leader.name} cannot reach it at {link.address}.", remedy
                 )
+
+
+def _for_each(members: list[Member], work: Callable[[Member], Result]) -> dict[str, Result]:
+    """One refusal lists the problem of every host that has one."""
+    found, problems = {}, []
+    for member in members:
+        try:
+            found[member.name] = work(member)
+        except Problem as problem:
+            problems.append(HostProblem.of(member.name, problem))
+    refuse_any(problems)
+    return found

@@ -20,7 +20,9 @@ def checksum(given: str | None) -> str:
     try:
         return file_sha256(Path(given).expanduser())
     except OSError as error:
-        raise Problem(f"llm_source cannot be read on the controller: {error}.", "Correct the path.") from None
+        raise Problem(
+            f"llm_source cannot be read on the controller: {error}.", "Give the path of a tar archive."
+        ) from None
 
 
 def download(folder: Path) -> Path:

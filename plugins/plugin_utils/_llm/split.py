@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._host.problem import Problem
-from ...module_utils._llm.measure import CPU
+from ...module_utils._llm import stored_plan
+from ...module_utils._llm.node import CPU
+from ...module_utils._llm.stored_plan import Layers
 from .._fields import suggest
 from .._sizes import show_size
 from . import placement
-from .devices import Device
-from .member import Values
+from .devices import Usable
 from .placement import Model, Node, Stage
+from .settings import Settings
 
 # llama.cpp rounds a request's context up to this.
 CONTEXT_STEP = 256
@@ -21,16 +22,21 @@ CONTEXT_STEP = 256
 TRIPS_A_TOKEN, HANDOVER_SECONDS = 2, 2e-4
 
 
-def context_of(settings: Values) -> int:
-    return int(-(-settings["context"] // CONTEXT_STEP) * CONTEXT_STEP)
+def context_of(settings: Settings) -> int:
+    return int(-(-settings.context // CONTEXT_STEP) * CONTEXT_STEP)
 
 
 def stages(
-    model: Values, devices: list[Device], round_trips: Mapping[str, float], settings: Values, *, leader: str
-) -> list[dict[str, Any]]:
+    model: stored_plan.Model,
+    devices: list[Usable],
+    round_trips: Mapping[str, float],
+    settings: Settings,
+    *,
+    leader: str,
+) -> list[Layers]:
     """`settings` are the leader's, whose RAM has the embedding taken out already."""
-    per_token = model["cache_bytes_per_token"] * settings["parallel"]
-    shape = Model(model["layer_bytes"], 0, model["head_bytes"], per_token * context_of(settings))
+    per_token = model.cache_bytes_per_token * settings.parallel
+    shape = Model(model.layer_bytes, 0, model.head_bytes, per_token * context_of(settings))
     # llama.cpp's order: the leader's RAM takes the first layers, and its GPUs the last.
     ordered = sorted(
         devices, key=lambda device: 1 if device.host != leader else 0 if device.name == CPU else 2
@@ -41,7 +47,7 @@ def stages(
             f"The leader's RAM is {short} short of holding the embedding.", "List a larger host first."
         )
 
-    def node(device: Device) -> Node:
+    def node(device: Usable) -> Node:
         hop = (
             0 if device.host == leader else TRIPS_A_TOKEN * round_trips.get(device.host, 0) + HANDOVER_SECONDS
         )
@@ -49,23 +55,23 @@ def stages(
 
     nodes = {node(device): device for device in ordered}
     placed = (
-        _by_hand(shape, nodes, settings["split"])
-        if settings["split"]
-        else placement.place(shape, list(nodes), settings["objective"])
+        _by_hand(shape, nodes, settings.split)
+        if settings.split
+        else placement.place(shape, list(nodes), settings.objective)
     )
     if not placed:
         raise _no_fit(shape, list(nodes), per_token)
     return [
-        {
-            "host": nodes[stage.node].host,
-            "device": nodes[stage.node].name,
-            "start_layer": stage.start,
-            "end_layer": stage.end,
-            "weight_bytes": int(shape.computed(stage.start, stage.end)),
-            "cache_bytes": int(shape.cache_bytes_per_layer * (stage.end - stage.start)),
-            "usable_bytes": int(stage.node.memory_bytes),
-            "seconds": stage.node.seconds(shape.computed(stage.start, stage.end)),
-        }
+        Layers(
+            host=nodes[stage.node].host,
+            device=nodes[stage.node].name,
+            start_layer=stage.start,
+            end_layer=stage.end,
+            weight_bytes=int(shape.computed(stage.start, stage.end)),
+            cache_bytes=int(shape.cache_bytes_per_layer * (stage.end - stage.start)),
+            usable_bytes=int(stage.node.memory_bytes),
+            seconds=stage.node.seconds(shape.computed(stage.start, stage.end)),
+        )
         for stage in placed
     ]
 
@@ -83,7 +89,7 @@ def _no_fit(shape: Model, nodes: list[Node], per_token: int) -> Problem:
     )
 
 
-def _by_hand(shape: Model, nodes: Mapping[Node, Device], split: Mapping[str, int]) -> list[Stage]:
+def _by_hand(shape: Model, nodes: Mapping[Node, Usable], split: Mapping[str, int]) -> list[Stage]:
     # A host's name alone means its first GPU, or else its RAM.
     names = {device.label.lower(): node for node, device in nodes.items()}
     for node, device in sorted(nodes.items(), key=lambda item: item[1].name == CPU):

@@ -4,7 +4,6 @@ argument_specs:
     short_description: Split one GGUF model over unlike hosts, behind one endpoint
     description:
       - Builds llama.cpp, measures the hosts, plans the layers, and runs the leader and workers under systemd.
-      - The entry point C(validate) only checks the variables. C(status) and C(verify) register C(llm_report).
     author: The meshfleet developers
     examples: |
       - name: Serve the model that the inventory names in llm_model
@@ -119,3 +118,12 @@ argument_specs:
         description: Seconds to wait for the model to load.
         type: int
         default: 1800
+
+  validate:
+    short_description: Check the variables and the group, and touch no host
+  apply:
+    short_description: After validate, converge the model
+  status:
+    short_description: Register the model's stages as llm_report
+  verify:
+    short_description: Ask for a completion, check the weights, and register the outcome as llm_report

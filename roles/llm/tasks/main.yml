@@ -1,3 +1,6 @@
 ---
-# Not moved to the one shape yet.
-[]
+- name: Validate
+  ansible.builtin.import_tasks: validate.yml
+
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

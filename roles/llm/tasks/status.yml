@@ -1,3 +1,14 @@
 ---
-# Not moved to the one shape yet.
-[]
+- name: Validate
+  ansible.builtin.import_tasks: validate.yml
+
+- name: Read each host's part of the model
+  meshfleet.compute._llm:
+    stage: status
+  ignore_unreachable: true
+
+- name: Report on the model
+  meshfleet.compute._llm:
+    step: report_status
+  run_once: true
+  register: llm_report

@@ -1,3 +1,5 @@
 ---
-# Not moved to the one shape yet.
-[]
+- name: Check the variables, and find the leader
+  meshfleet.compute._llm:
+    step: validate
+  run_once: true

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import gguf
@@ -16,10 +17,13 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
     download,
     layout,
     model_files,
-    proof,
+    prove,
     tensor_cache,
 )
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import Serving, Status, Weights
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.stored_plan import Shard
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source, report
+from tests.unit.llm.hosts import three_hosts
 
 MIB = 1 << 20
 # The second is not a multiple of the file's alignment.
@@ -59,21 +63,17 @@ def changes(tmp_path, monkeypatch):
 @pytest.fixture
 def shard(original, changes):
     """A copy of the controller's file, which has arrived and is recorded."""
-    shard = {
-        "path": str(layout.MODELS / "m.gguf"),
-        "size": original.stat().st_size,
-        "origin": str(original),
-        "sha256": file_sha256(original),
-    }
+    path = str(layout.MODELS / "m.gguf")
+    shard = Shard(path, original.stat().st_size, origin=str(original), sha256=file_sha256(original))
     checked = send(changes, shard, original.read_bytes())
     spans = model_source.cached_spans(shard, model_source.peek_here)
-    checksums.store(changes, Path(shard["path"]), checked, spans)
+    checksums.store(changes, Path(shard.path), checked, spans)
     return shard
 
 
 def send(changes, shard, content):
     (sent := layout.MODELS.with_name("sent")).write_bytes(content)
-    return model_files.bring(changes, shard, download.Hub(), str(sent))
+    return model_files.bring(changes, shard, download.Hub(), str(sent)).checksum
 
 
 def cache_of(folder, **files):
@@ -86,59 +86,67 @@ def cache_of(folder, **files):
 def test_a_worker_keeps_whole_tensors_and_nothing_else(tmp_path, shard):
     whole = {name: TENSORS[name] for name in ("large", "odd", "round")}
     cache = cache_of(tmp_path, **whole, **{name: damage(TENSORS["large"]) for name, damage in DAMAGE.items()})
-    removed = tensor_cache.remove_damaged(cache, checksums.tensors([shard["path"]]))
+    removed = tensor_cache.remove_damaged(cache, checksums.tensors([shard.path]))
     assert {file.name for file in removed} == set(DAMAGE)
     assert tensor_cache.size(cache) == sum(map(len, whole.values()))
 
 
 def test_verify_names_the_worker_with_a_cut_file_but_not_during_a_load(tmp_path, shard):
     cache = cache_of(tmp_path, whole=TENSORS["odd"], cut=TENSORS["large"][: 10 * MIB])
-    node = {"is_leader": False, "environment": {"LLAMA_CACHE": str(cache)}}
-    leader = {
-        "node": {"workers": [{"host": "b"}]},
-        "weights": {"problems": [], "tensors": checksums.tensors([shard["path"]])},
-    }
-    worker = {"weights": proof.weights(None, node)}
-    (problem,) = report.damage({"a": {**leader, "ready": True}, "b": worker}, "a")
-    assert (problem.host, problem.cause) == ("b", "Its cache has damaged weights, in 1 of 2 files.")
-    assert not list(report.damage({"a": {**leader, "ready": False}, "b": worker}, "a"))
+    planned = three_hosts()
+    leader = planned.desired["a"].node
+    node = replace(leader.workers["bb"], environment={"LLAMA_CACHE": str(cache)})
+
+    def damage(*, is_ready):
+        own = Status(
+            True,
+            Serving(leader, planned.stored, is_ready, {}),
+            Weights(tensors=checksums.tensors([shard.path])),
+        )
+        problems = report.proof(
+            {"a": own, "bb": Status(True, None, prove.weights(None, node))}, {}, "a"
+        ).problems
+        return [(problem.host, problem.cause) for problem in problems if "damaged" in problem.cause]
+
+    assert damage(is_ready=True) == [("bb", "Its cache has damaged weights, in 1 of 2 files.")]
+    assert not damage(is_ready=False)
 
 
 def test_verify_finds_damage_that_leaves_the_size_and_time_of_the_models_file(shard):
-    file = Path(shard["path"])
-    assert not list(proof.file_problems([file]))
+    file = Path(shard.path)
+    assert not list(prove.file_problems([file]))
     before = file.stat()
     file.write_bytes(DAMAGE["a hole"](file.read_bytes()))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    (problem,) = proof.file_problems([file])
+    (problem,) = prove.file_problems([file])
     assert "is damaged" in str(problem)
 
 
 @pytest.mark.parametrize("damage", ["cut", "a hole"])
 def test_a_copy_that_arrives_damaged_never_gets_the_models_name(changes, shard, original, damage):
-    Path(shard["path"]).unlink()
+    Path(shard.path).unlink()
     with pytest.raises(Problem, match="arrived damaged"):
         send(changes, shard, DAMAGE[damage](original.read_bytes()))
     assert not list(layout.MODELS.iterdir())
 
 
 def test_a_copy_without_checksums_is_kept_if_sound_and_asked_for_again_if_not(changes, shard):
-    file = Path(shard["path"])
+    file = Path(shard.path)
     assert model_files.unchecked([shard]) == []
     shutil.rmtree(layout.CHECKSUMS)
     assert model_files.unchecked([shard]) == [shard]
-    assert "no checksums" in str(*proof.file_problems([file]))
-    assert model_files.bring(changes, shard, download.Hub(), None)["sha256"] == shard["sha256"]
+    assert "no checksums" in str(*prove.file_problems([file]))
+    assert model_files.bring(changes, shard, download.Hub(), None).checksum.sha256 == shard.sha256
     file.write_bytes(DAMAGE["a hole"](file.read_bytes()))
-    assert model_files.bring(changes, shard, download.Hub(), None) is None
+    assert model_files.bring(changes, shard, download.Hub(), None).checksum is None
     assert not file.exists()
 
 
 def test_the_users_own_file_is_only_read(changes, original):
-    own = {"path": str(original), "size": original.stat().st_size}
+    own = Shard(str(original), original.stat().st_size)
     before = checksums.stamp(original)
     checked = model_files.bring(changes, own, download.Hub(), None)
-    assert checked == {"stamp": before, "sha256": file_sha256(original)}
+    assert checked.checksum == checksums.Checksum(file_sha256(original), before)
     with pytest.raises(Problem, match="has changed since"):
-        model_files.bring(changes, {**own, "size": 1}, download.Hub(), None)
+        model_files.bring(changes, replace(own, size=1), download.Hub(), None)
     assert checksums.stamp(original) == before

@@ -2,95 +2,27 @@
 
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.budget import Claim
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Completed, Host
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm import measure, toolkit
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import report
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm.member import Member
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm.plan import Fleet
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm import firewall, measure, toolkit
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import (
+    Benchmark,
+    Completion,
+    Serving,
+    Status,
+)
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import builds, report
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
-
-GIB = 2**30
-MODEL = {
-    "key": "k",
-    "name": "m",
-    "shards": [{"path": "/m"}],
-    "layer_bytes": [GIB] * 40,
-    "embedding_bytes": GIB,
-    "head_bytes": GIB,
-    "tied_bytes": 0,
-    "cache_bytes_per_token": 4096,
-}
-SETTINGS = {
-    "threads": None,
-    "binaries": None,
-    "cmake_options": [],
-    "address": None,
-    "memory": {},
-    "headroom": GIB,
-    "split": {},
-    "context": 4096,
-    "parallel": 1,
-    "objective": "latency",
-    "port": 8080,
-    "rpc_port": 20300,
-    "environment": {},
-    "name": "",
-    "remeasure": False,
-}
-
-
-def card(size, kind="nvidia", unified=False):
-    return {
-        "kind": kind,
-        "name": kind,
-        "memory_bytes": size * GIB,
-        "unified": unified,
-        "dedicated_bytes": 0 if unified else size * GIB,
-    }
-
-
-def member(name, ram, *gpus, settings=None, **seen):
-    compute = {"cpus": 8, "memory_bytes": ram * GIB, "accelerators": list(gpus), "problems": []}
-    accelerator = toolkit.choose("auto", compute)
-    facts = {
-        "compute": compute,
-        "accelerator": accelerator,
-        "kind": accelerator,
-        "toolkit": {},
-        "problem": None,
-        "available_bytes": ram * GIB,
-        "ray_store_bytes": 0,
-        "tailnet_address": f"100.64.0.{len(name)}",
-        "fabric": {},
-        "addresses": [],
-        "host_firewall": None,
-        "foreign_ports": [],
-        "builds": [],
-        "node": {},
-        "kept": {},
-        "active": False,
-    }
-    return Member(name, {**SETTINGS, **(settings or {})}, {**facts, **seen})
-
-
-def fleet(*members):
-    return Fleet(list(members), MODEL, "source", check_mode=False)
-
-
-def measured(gib, speed=1e10, version="1", **more):
-    figures = {"total_bytes": gib * GIB, "free_bytes": gib * GIB, "bytes_per_second": speed}
-    return {"version": version, "devices": {"CPU": figures}, **more}
+from tests.unit.llm.hosts import GIB, card, measured, member, planner
 
 
 def layers(planned):
-    return {
-        f"{s['host']}/{s['device']}": s["end_layer"] - s["start_layer"] for s in planned["kept"]["stages"]
-    }
+    return {f"{s.host}/{s.device}": s.end_layer - s.start_layer for s in planned.stored.stages}
 
 
 def test_devices_are_listed_in_llama_cpps_order_and_a_host_uses_both_gpu_and_ram():
-    planned = fleet(member("desk", 12, card(12)), member("laptop", 18, card(8, "amd"))).deployment({})
+    planned = planner(member("desk", 12, card(12)), member("laptop", 18, card(8, "amd"))).plan({})
     assert list(layers(planned).items()) == [
         ("desk/CPU", 9),
         ("laptop/ROCm0", 6),
@@ -98,21 +30,24 @@ def test_devices_are_listed_in_llama_cpps_order_and_a_host_uses_both_gpu_and_ram
         ("desk/CUDA0", 9),
     ]
     expected = "--rpc 100.64.0.6:20300 --device RPC0,RPC1,CUDA0 --n-gpu-layers 32 --tensor-split 6,16,10"
-    assert expected in " ".join(planned["nodes"]["desk"]["argv"])
-    assert "--device ROCm0,CPU" in " ".join(planned["nodes"]["laptop"]["argv"])
+    assert expected in " ".join(planned.desired["desk"].node.argv)
+    assert "--device ROCm0,CPU" in " ".join(planned.desired["laptop"].node.argv)
+    assert planned.desired["laptop"].claim == Claim(16 * (GIB + 4096 * 4096), gpus=1, ports=["20300-20301"])
 
 
 def test_unified_memory_counts_once_and_less_rays_store():
-    spark = member("spark", 48, card(48, unified=True))
-    assert layers(fleet(spark).deployment({})) == {"spark/CUDA0": 40}
+    planned = planner(member("spark", 48, card(48, unified=True))).plan({})
+    assert layers(planned) == {"spark/CUDA0": 40}
+    assert planned.desired["spark"].claim == Claim(42 * GIB + 40 * 4096 * 4096, gpus=1, ports=["8080"])
+    with_ray = {"budget": {"ray": Claim(reserved_bytes=6 * GIB)}}
     with pytest.raises(Refusal, match=r"spark/CUDA0 40.0 GiB"):
-        fleet(member("spark", 48, card(48, unified=True), ray_store_bytes=6 * GIB)).deployment({})
+        planner(member("spark", 48, card(48, unified=True), machine=with_ray)).plan({})
 
 
 def test_the_context_that_is_offered_fits():
     with pytest.raises(Refusal, match="llm_context: 13056, which fits"):
-        fleet(member("desk", 45, settings={"context": 100_000})).deployment({})
-    assert fleet(member("desk", 45, settings={"context": 13056})).deployment({})
+        planner(member("desk", 45, settings={"context": 100_000})).plan({})
+    assert planner(member("desk", 45, settings={"context": 13056})).plan({})
 
 
 def test_a_far_host_is_left_out_and_noise_changes_no_plan():
@@ -122,40 +57,34 @@ def test_a_far_host_is_left_out_and_noise_changes_no_plan():
         "far-away": measured(64),
         "n": measured(32),
     }
-    first = fleet(*hosts).deployment(fresh)
-    assert set(first["nodes"]) == {"desk", "n"}
-    hosts[0] = member("desk", 32, available_bytes=GIB, kept=first["kept"], node=first["nodes"]["desk"])
-    assert not any(step["measures"] for step in fleet(*hosts).preparation().values())
-    assert fleet(*hosts).deployment({}) == first
+    first = planner(*hosts).plan(fresh)
+    assert set(first.desired) == {"desk", "n"}
+    hosts[0] = member(
+        "desk", 32, resources={"available_bytes": GIB}, plan=first.stored, node=first.desired["desk"].node
+    )
+    assert not planner(*hosts).benchmarks()
+    assert planner(*hosts).plan({}) == first
 
 
 def test_each_kind_of_host_builds_once():
+    def assigned():
+        making, copying = builds.assign(hosts, "source")
+        return {name: (bool(one.build.recipe), one.is_wanted) for name, one in making.items()}, list(copying)
+
     hosts = [member("a", 64), member("bb", 8), member("ccc", 8, card(8))]
-    steps = fleet(*hosts).preparation()
-    assert [(step["makes"], step["gives"]) for step in steps.values()] == [
-        (True, True),
-        (False, False),
-        (True, False),
-    ]
-    hosts[1] = member("bb", 8, builds=[steps["bb"]["build"]])
-    steps = fleet(*hosts).preparation()
-    assert [(step["makes"], step["gives"]) for step in steps.values()] == [
-        (False, False),
-        (False, True),
-        (True, False),
-    ]
+    assert assigned() == ({"a": (True, True), "ccc": (True, False)}, ["bb"])
+    hosts[1] = member("bb", 8, resources={"builds": [hosts[1].build("source")]})
+    assert assigned() == ({"bb": (False, True), "ccc": (True, False)}, ["a"])
 
 
 def test_a_shared_cable_beats_the_tailnet_and_a_bare_lan_is_refused():
-    one, other = (
-        member("a", 32, fabric={"p0": "10.0.1.1/24"}),
-        member("bb", 32, fabric={"p0": "10.0.2.1/24", "p1": "10.0.1.2/24"}),
-    )
-    planned = fleet(one, other).deployment({})
-    assert planned["nodes"]["bb"]["address"] == "10.0.1.2"
-    assert planned["firewall"]["bb"]["allow"] == [{"interface": "p1", "sources": ["10.0.1.1"]}]
+    one = member("a", 32, resources={"fabric": {"p0": "10.0.1.1/24"}})
+    other = member("bb", 32, resources={"fabric": {"p0": "10.0.2.1/24", "p1": "10.0.1.2/24"}})
+    worker = planner(one, other).plan({}).desired["bb"]
+    assert worker.node.address == "10.0.1.2"
+    assert 'iifname "p1" ip saddr { 10.0.1.1 } tcp dport { 20300-20301 } accept' in firewall.text(worker)
     with pytest.raises(Refusal, match="bb: It shares no tailnet"):
-        fleet(one, member("bb", 32, tailnet_address=None)).preparation()
+        planner(one, member("bb", 32, machine={"addresses": []})).plan({})
 
 
 @pytest.mark.parametrize(
@@ -166,25 +95,24 @@ def test_a_shared_cable_beats_the_tailnet_and_a_bare_lan_is_refused():
         ({"split": {"bbb": 40}}, {}, "Did you mean bb"),
         ({"memory": {"CUDA0": GIB}}, {}, "not a device"),
         ({"memory": {"CPU": 1}}, {}, "short of holding the embedding"),
+        ({"port": 8265}, {}, r"a: The role ray has port 8265.\s+Remedy: Set llm_port"),
         ({}, {"a": measured(32), "bb": measured(32, version="2")}, "bb: Its llama.cpp is 2"),
         ({}, {"a": measured(32, round_trips={"100.64.0.2": None})}, "ufw allow proto tcp from 100.64.0.1"),
     ],
 )
 def test_refusals(settings, fresh, phrase):
+    leader = member("a", 32, settings=settings, machine={"budget": {"ray": Claim(ports=["8265"])}})
     with pytest.raises(Refusal, match=phrase):
-        fleet(member("a", 32, settings=settings), member("bb", 32, host_firewall="ufw")).deployment(fresh)
+        planner(leader, member("bb", 32, machine={"firewall": "ufw"})).plan(fresh)
 
 
 def test_verify_names_a_host_that_holds_more_than_planned():
-    planned = fleet(member("a", 32, settings={"split": {"a": 20, "bb": 20}}), member("bb", 32)).deployment({})
+    planned = planner(member("a", 32, settings={"split": {"a": 20, "bb": 20}}), member("bb", 32)).plan({})
     loaded = {"CPU": 21 * GIB, "RPC0[100.64.0.2:20300]": 22 * GIB}
-    own = {
-        "kept": planned["kept"],
-        "node": planned["nodes"]["a"],
-        "loaded": loaded,
-        "completion": {"text": "x"},
-    }
-    assert [problem.host for problem in report.proof_problems(own, "a")] == ["bb"]
+    serving = Serving(planned.desired["a"].node, planned.stored, True, loaded, Completion("x", 1))
+    assert [problem.host for problem in report.proof({"a": Status(True, serving)}, {}, "a").problems] == [
+        "bb"
+    ]
 
 
 def tools(root, files, answers):
@@ -235,10 +163,9 @@ def test_a_gpu_has_no_more_free_than_its_total_and_is_never_silently_dropped(tmp
             "--host": f"Starting RPC server v5.0.0\nDevices:\n  {line}\n",
         }
         host = tools(tmp_path, {"proc/meminfo": "MemTotal: 1000 kB\nMemAvailable: 900 kB"}, answers)
-        programs = measure.Programs(host, tmp_path, {})
-        return measure.measure(programs, accelerator="rocm", threads=1, known={}, held={})["devices"]
+        return measure.measure(host, Benchmark("build", "rocm", 1, {}, {}, {}, [])).devices
 
     monkeypatch.setattr(measure, "_speed", lambda *_: 1.0)
-    assert devices("ROCm0: Radeon (TM) (8192 MiB, 60000 MiB free)")["ROCm0"]["free_bytes"] == 8 * GIB
+    assert devices("ROCm0: Radeon (TM) (8192 MiB, 60000 MiB free)")["ROCm0"].free_bytes == 8 * GIB
     with pytest.raises(Problem, match="finds no rocm device"):
         devices("CPU: Ryzen (64000 MiB, 64000 MiB free)")

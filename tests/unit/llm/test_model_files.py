@@ -17,7 +17,9 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
     layout,
     model_files,
 )
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import ModelSource
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.endpoint import Endpoint
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.stored_plan import Shard
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source
 from tests.lab.hub import Hub
 
@@ -45,27 +47,27 @@ def write(path, *, tied=False, vocabulary=10, **options):
     return path
 
 
-def read(path, known=None):
-    return model_source.read(str(path), model_source.peek_here, known or {}, on_host=False)
+def read(path):
+    return model_source.read(ModelSource(str(path), on_host=False), model_source.peek_here)
 
 
 @pytest.mark.parametrize(("tied", "head"), [(False, 96), (True, 176)])
 def test_sizes_are_those_of_the_tensors(tmp_path, tied, head):
     # A vocabulary that is longer than the first read.
     model = read(write(tmp_path / "tiny.gguf", tied=tied, vocabulary=1500))
-    assert (model["layer_bytes"], model["embedding_bytes"], model["head_bytes"]) == (
+    assert (model.layer_bytes, model.embedding_bytes, model.head_bytes) == (
         [32, 1_600_032],
         160,
         head,
     )
-    assert model["cache_bytes_per_token"] == 2 * 2 * 16 * 2
-    assert model["name"] == "tiny"
+    assert model.cache_bytes_per_token == 2 * 2 * 16 * 2
+    assert model.name == "tiny"
 
 
 def test_any_shard_names_the_whole_model_and_a_missing_one_is_named(tmp_path):
     write(tmp_path / "m.gguf", split_max_tensors=2)
     model = read(tmp_path / "m-00002-of-00003.gguf")
-    assert (model["layer_bytes"], len(model["shards"]), model["name"]) == ([32, 1_600_032], 3, "m")
+    assert (model.layer_bytes, len(model.shards), model.name) == ([32, 1_600_032], 3, "m")
     (tmp_path / "m-00001-of-00003.gguf").rename(tmp_path / "alone.gguf")
     with pytest.raises(Problem, match="m-00001-of-00003"):
         read(tmp_path / "m-00002-of-00003.gguf")
@@ -127,6 +129,16 @@ def test_a_download_resumes_is_checked_and_keeps_the_token_from_the_storage(tmp_
         download.Hub().head(url, 4)
 
 
+def test_a_long_download_returns_now_and_then_and_goes_on_from_there(tmp_path, hub):
+    content, copy = write(tmp_path / "m.gguf").read_bytes(), tmp_path / "copy"
+    client, url, positions = download.Hub(report_seconds=0), f"{hub.url}/storage/m.gguf", []
+    while not client.fetch(url, copy, size=len(content), checksum=hashlib.sha256(content).hexdigest()):
+        positions.append(download.partial(copy).stat().st_size)
+    assert len(positions) >= 4
+    assert positions == sorted(set(positions))
+    assert copy.read_bytes() == content
+
+
 def test_without_a_checksum_a_download_from_before_the_boot_is_not_resumed(tmp_path, hub):
     content, copy = write(tmp_path / "m.gguf").read_bytes(), tmp_path / "copy"
     download.partial(copy).write_bytes(bytes(4096))
@@ -164,4 +176,4 @@ def test_a_stalled_download_gives_up_and_keeps_what_it_has(tmp_path):
 
 def test_a_model_too_large_for_the_disk_is_refused_first(tmp_path):
     with pytest.raises(Problem, match="The model needs 1048576"):
-        model_files.unchecked([{"path": str(tmp_path / "m"), "size": 2**50}])
+        model_files.unchecked([Shard(str(tmp_path / "m"), 2**50)])
