@@ -42,10 +42,15 @@
   vars: {__role: ray, __entry: apply}
   tags: [ray]
 
-- name: Converge the model, in the memory that Ray leaves
+- name: Converge the model, beside Ray's object store
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: llm, __entry: apply}
   tags: [llm]
+
+- name: Let Ray offer the memory that the model leaves
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: ray, __entry: resize}
+  tags: [ray]
 
 - name: Remove Tailscale where it is marked absent, after all that ran over it
   ansible.builtin.import_playbook: parts/role.yml

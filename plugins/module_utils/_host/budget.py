@@ -35,6 +35,10 @@ def release(changes: Changes, subject: str) -> None:
     _write(changes, {name: claim for name, claim in read(changes).items() if name != subject})
 
 
+def has_changed(changes: Changes) -> bool:
+    return any(diff["after_header"] == str(_file(changes)) for diff in changes.diffs)
+
+
 def _write(changes: Changes, claims: dict[str, Claim]) -> None:
     if claims:
         document = {name: asdict(claim) for name, claim in claims.items()}

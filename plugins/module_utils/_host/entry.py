@@ -11,7 +11,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import lock, messages
+from . import budget, lock, messages
 from .changes import Changes
 from .host import Host
 from .ledger import SYSTEM_STATE
@@ -39,7 +39,10 @@ def serve(handlers: Handlers[Context]) -> None:
     def work(context: Context) -> Values:
         reply = handler(context, messages.loads(module.params["request"])["request"])
         # Not as text, in which Ansible would miss a secret that JSON has escaped.
-        return {"reply": json.loads(messages.dumps(reply))}
+        result = {"reply": json.loads(messages.dumps(reply))}
+        if stage.effect is Effect.HOST and not module.check_mode:
+            result["budget_changed"] = budget.has_changed(context.changes)
+        return result
 
     _run(module, stage.effect, work)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import time
 from dataclasses import dataclass
 
 from .changes import Changes
@@ -45,6 +46,7 @@ MANAGERS = {
     ),
 }
 FAMILIES = {"ubuntu": "debian", "rhel": "fedora", "centos": "fedora", **{name: name for name in MANAGERS}}
+FRESH_SECONDS = 3600
 # needrestart, which Ubuntu runs after every install, would restart the user's services.
 QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
 
@@ -77,9 +79,12 @@ def install(host: Host, changes: Changes, package: str, *, subject: str) -> None
         return
     if not _installed(host, manager, package):
         changes.ledger.record(f"{subject}_package", package)
+    argv = [*manager.install.split(), package]
+    if _has_fresh_lists(host) and host.run(argv, timeout=1800, environment=QUIET).ok:
+        return
     # An unrelated dead source fails the refresh; only the install shows whether that matters.
     refreshed = host.run(manager.refresh.split(), timeout=300) if manager.refresh else None
-    done = host.run([*manager.install.split(), package], timeout=1800, environment=QUIET)
+    done = host.run(argv, timeout=1800, environment=QUIET)
     if not done.ok:
         detail = f"\n{refreshed.stderr.strip()}" if refreshed and refreshed.stderr.strip() else ""
         raise Problem(f"Could not install {package}: {done.complaint}{detail}", manager.remedy)
@@ -105,6 +110,13 @@ def remove_ours(host: Host, changes: Changes, *, subject: str) -> list[str]:
                 continue
         changes.ledger.forget(f"{subject}_package", package)
     return warnings
+
+
+def _has_fresh_lists(host: Host) -> bool:
+    """A first run installs several packages, and one refresh does for all."""
+    # Every refresh of apt's writes here.
+    folder = host.path("/var/lib/apt/lists/partial")
+    return folder.exists() and time.time() - folder.stat().st_mtime < FRESH_SECONDS
 
 
 def _installed(host: Host, manager: Manager, package: str) -> bool:

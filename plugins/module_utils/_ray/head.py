@@ -29,20 +29,19 @@ class Head:
         self.host, self.layout = context.host, Layout(context.home)
         self.supervisor = service.supervisor(self.host, self.layout)
 
-    def survey(self, awaited: Awaited) -> Cluster:
-        """Everything that a status needs, once the awaited members are there or time is up."""
-        cluster, deadline = self._look(awaited.members), time.monotonic() + awaited.timeout
+    def await_members(self, awaited: Awaited) -> Cluster:
+        """The cluster, once the members are there or time is up."""
+        cluster, deadline = self.look(awaited.members), time.monotonic() + awaited.timeout
         while cluster.missing and time.monotonic() < deadline and self.supervisor.is_active():
             time.sleep(POLL_SECONDS)
-            cluster = self._look(awaited.members)
-        deadline = time.monotonic() + LOAD_SECONDS
-        while (
-            not cluster.missing
-            and not all(node.free for node in cluster.nodes)
-            and time.monotonic() < deadline
-        ):
+            cluster = self.look(awaited.members)
+        return cluster
+
+    def await_load(self) -> Cluster:
+        cluster, deadline = self.look([]), time.monotonic() + LOAD_SECONDS
+        while not all(node.free for node in cluster.nodes) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
-            cluster = self._look(awaited.members)
+            cluster = self.look([])
         return cluster
 
     def living(self, kind: str) -> list[dict[str, Any]]:
@@ -61,7 +60,7 @@ class Head:
                 f"Run site.yml. If that fails, read the head's log: {self.supervisor.log_hint}",
             ) from None
 
-    def _look(self, members: list[Probe]) -> Cluster:
+    def look(self, members: list[Probe]) -> Cluster:
         problem = None
         try:
             nodes = self._nodes()

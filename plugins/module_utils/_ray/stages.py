@@ -52,7 +52,7 @@ def _preview(context: Context, desired: Desired, probe_seconds: float) -> Previe
     )
     cluster = None
     if desired.node.is_head and not stages:
-        cluster = Head(context).survey(Awaited(probes.members(desired), timeout=0))
+        cluster = Head(context).look(probes.members(desired))
     tried = network.probe_all(probes.targets(desired), seconds=probe_seconds)
     return Preview(stages, restarts, wanted.switches(), tried, cluster)
 
@@ -116,7 +116,7 @@ def remove(context: Context, _: None) -> None:
 @HANDLERS.handles(contract.STATUS)
 @HANDLERS.handles(contract.HEAD_STATUS)
 def status(context: Context, _: None) -> Cluster:
-    return Head(context).survey(Awaited([], timeout=0))
+    return Head(context).await_load()
 
 
 @HANDLERS.handles(contract.READ_TOKEN)
@@ -131,7 +131,7 @@ def await_idle(context: Context, request: Idle) -> None:
 
 @HANDLERS.handles(contract.AWAIT_MEMBERS)
 def await_members(context: Context, awaited: Awaited) -> Cluster:
-    return Head(context).survey(awaited)
+    return Head(context).await_members(awaited)
 
 
 @HANDLERS.handles(contract.PROVE)

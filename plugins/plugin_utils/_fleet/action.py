@@ -112,6 +112,8 @@ class SubjectAction(ActionBase):
             return {**remote.result, "failed": True, "msg": str(error)}
         finally:
             remote.close()
+        if remote.budget_changed:
+            self._store.part("claims").put(host, True)
         if stage.returns_secret:
             return {**remote.result, "secret": reply}
         outcomes.put(host, Outcome(reply))

@@ -27,6 +27,11 @@ def refuse_taken_ports(machine: Machine, wanted: Mapping[int, str]) -> None:
             )
 
 
+def claimed_memory(machine: Machine) -> int:
+    """Memory that other subjects have, in use or not."""
+    return sum(claim.memory_bytes for claim in machine.budget.values())
+
+
 def reserved_memory(machine: Machine) -> int:
     """Memory that the host shows as available, but that other subjects will take."""
     return sum(claim.reserved_bytes for claim in machine.budget.values())

@@ -40,6 +40,7 @@ class Remote:
     shared_folder: Path
     # The task's result, to which each call adds.
     result: dict[str, Any] = field(default_factory=lambda: {"changed": False})
+    budget_changed: bool = False
 
     @property
     def check_mode(self) -> bool:
@@ -63,6 +64,7 @@ class Remote:
         answer = self.run_module(self.module, arguments)
         if answer.get("failed"):
             raise StageFailed(answer)
+        self.budget_changed |= answer.get("budget_changed", False)
         return cast("Reply", messages.loads(json.dumps(answer["reply"])))
 
     def run_module(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -87,6 +87,11 @@ class Run(Generic[SettingsT]):
         outcomes = self._outcomes(stage, self.settings)
         return {host: outcome.error for host, outcome in outcomes.items() if outcome.error is not None}
 
+    def others_have_claimed(self) -> bool:
+        """Whether another subject has changed the budget of one of these hosts, during this run."""
+        others = [self.store.part(name, "claims") for name in registry.SUBJECTS if name != self.subject]
+        return any(claims.get(host) for claims in others for host in self.hosts)
+
     def keep(self, value: object) -> None:
         """For a later step, which recalls it by its class."""
         self.store.part(self.subject).put(type(value).__qualname__, value)

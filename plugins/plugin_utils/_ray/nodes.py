@@ -55,6 +55,7 @@ def _plan_node(name: str, host: Host, *, is_head: bool, check_mode: bool) -> Nod
     memory, store = sizing.memory(
         settings,
         host_bytes=compute.memory_bytes,
+        claimed_bytes=budget.claimed_memory(seen.machine),
         shm_bytes=seen.shm_bytes,
         is_head=is_head,
         unified=gpus.unified,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from ...module_utils._compute.contract import Compute
@@ -31,9 +32,12 @@ def gpus(settings: Settings, compute: Compute, previous: Node | None) -> Gpus:
 
 
 def memory(
-    settings: Settings, *, host_bytes: int, shm_bytes: int, is_head: bool, unified: bool
+    settings: Settings, *, host_bytes: int, claimed_bytes: int, shm_bytes: int, is_head: bool, unified: bool
 ) -> tuple[int, int]:
-    """Bytes for tasks, and for the object store."""
+    """Bytes for tasks, and for the object store.
+
+    What other subjects have claimed comes off the tasks' default alone. Those plan around the store.
+    """
     total, store = host_bytes // STEP * STEP, settings.object_store_memory
     if store is None:
         # Where the GPU draws on the same memory, leave more of it to tasks.
@@ -47,7 +51,8 @@ def memory(
         )
     tasks = settings.memory
     if tasks is None:
-        tasks = max(LEAST_MEMORY, total - store - (HEAD_RESERVE if is_head else WORKER_RESERVE))
+        taken = math.ceil(claimed_bytes / STEP) * STEP + (HEAD_RESERVE if is_head else WORKER_RESERVE)
+        tasks = max(LEAST_MEMORY, total - store - taken)
     if tasks < LEAST_MEMORY or tasks + store > host_bytes:
         raise Problem(
             f"{tasks // MIB} MiB for tasks and {store // MIB} MiB for objects do not suit a host with "

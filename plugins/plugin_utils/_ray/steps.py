@@ -24,9 +24,9 @@ def validate(run: Run[Settings]) -> None:
     heads = list(run.inventory.groups.get(run.common.head_group, []))
     fleet.check(heads, run.settings)
     head, first = heads[0], run.hosts[:1]
-    staying = {host: own.setup for host, own in run.settings.items() if own.state == "present"}
-    run.give(contract.OBSERVE, {host: staying.get(host) for host in run.hosts})
-    run.give_each(contract.STATUS, [host for host in run.hosts if host in staying or host == head], None)
+    _observe(run)
+    asked = [host for host in run.hosts if run.settings[host].state == "present" or host == head]
+    run.give_each(contract.STATUS, asked, None)
     if head not in run.hosts:
         run.give_each(contract.HEAD_STATUS, first, None)
     run.give_each(contract.PROVE, first, run.common.verify_timeout)
@@ -117,6 +117,13 @@ def finish(run: Run[Settings]) -> None:
         _show(run, cluster)
 
 
+def plan_resize(run: Run[Settings]) -> None:
+    """After the other subjects, the role is applied again if one has taken or freed memory."""
+    has_lost_head = _head(run) in run.inventory.play_hosts and _head(run) not in run.hosts
+    if run.others_have_claimed() and not has_lost_head:
+        _observe(run)
+
+
 def report_status(run: Run[Settings]) -> None:
     head, workers = _head(run), run.replies(contract.STATUS)
     answers = [workers.pop(head, None), *run.replies(contract.HEAD_STATUS).values()]
@@ -136,6 +143,12 @@ def _head(run: Run[Settings]) -> str:
 
 def _members(run: Run[Settings]) -> Members:
     return run.members(run.common.head_group, run.common.worker_group)
+
+
+def _observe(run: Run[Settings]) -> None:
+    for host in run.hosts:
+        own = run.settings[host]
+        run.give(contract.OBSERVE, {host: own.setup if own.state == "present" else None})
 
 
 def _plan(run: Run[Settings]) -> Plan:
@@ -180,4 +193,6 @@ def _show_notes(run: Run[Settings], planned: Plan) -> None:
 
 
 def _show(run: Run[Settings], cluster: Cluster) -> None:
+    # A node has no load report for its first seconds, and it started with nothing to do.
+    cluster = replace(cluster, nodes=[replace(node, free=node.free or node.total) for node in cluster.nodes])
     run.output.show_reports([report.status(cluster, {}, head=_head(run), members=_members(run).present)])

@@ -14,6 +14,7 @@ SUBJECT = Subject(
         steps.plan_start,
         steps.judge,
         steps.finish,
+        steps.plan_resize,
         steps.report_status,
         steps.report_proof,
     ],

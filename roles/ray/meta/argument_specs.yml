@@ -117,7 +117,7 @@ argument_specs:
       ray_memory:
         description: >-
           Memory for tasks, such as C(8GiB). The default is what the object store leaves,
-          less 1.5 GiB on the head and 0.75 GiB on a worker.
+          less 1.5 GiB on the head and 0.75 GiB on a worker, and less the host's part of a model.
         type: raw
       ray_object_store_memory:
         description: >-
@@ -168,6 +168,8 @@ argument_specs:
     short_description: Check the variables and groups, and touch no host
   apply:
     short_description: After validate, converge the cluster
+  resize:
+    short_description: After apply and the other roles, converge again if they have changed a host's budget
   status:
     short_description: Register the cluster's nodes as ray_report
   verify:

@@ -27,6 +27,14 @@ def test_each_tag_builds_its_own_part_alone():
     give_binaries()
     for tag, hosts in (("tailscale", HOSTS), ("roce", SPARKS), ("ray", HOSTS), ("llm", HOSTS)):
         assert fleet.play("site", f"--tags={tag}").succeeded().changed == set(hosts)
+
+    def offered_memory():
+        fleet.play("status", "--tags=ray").succeeded()
+        return sum(node["total"]["memory_bytes"] for node in saved_report("status", "ray")["items"])
+
+    before = offered_memory()
+    fleet.play("site", "--tags=ray").succeeded()
+    assert offered_memory() < before
     try_every_host().succeeded()
 
 

@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import pytest
@@ -22,4 +23,4 @@ def test_a_special_problem_arrives_as_a_plain_one():
 
 def test_a_host_can_make_nothing_but_a_message():
     with pytest.raises(KeyError):
-        messages.loads('{"@class": "subprocess.Popen", "args": "true"}')
+        messages.loads(json.dumps({messages.CLASS_KEY: "subprocess.Popen", "args": "true"}))

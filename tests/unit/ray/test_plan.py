@@ -95,6 +95,15 @@ def test_without_the_head_in_the_run_only_known_members_converge():
         planned(None, known=host(2))
 
 
+def test_a_model_lowers_the_default_memory_for_tasks_and_nothing_else():
+    model = {"budget": {"llm": Claim(memory_bytes=3 * GIB - 1, gpus=1, ports=["8080"])}}
+    alone, beside = (
+        node(planned(head=host(1, 4, 30, [RTX], machine=found)), "head") for found in ({}, model)
+    )
+    assert beside == replace(alone, memory_bytes=alone.memory_bytes - 3 * GIB)
+    assert node(planned(head=host(1, 4, 30, machine=model, memory=20 * GIB)), "head").memory_bytes == 20 * GIB
+
+
 def test_a_hanging_tool_or_a_new_kernel_does_not_change_a_node():
     before = node(planned(head=host(1, gibibytes=30.1, gpus=[RTX])), "head")
     assert (

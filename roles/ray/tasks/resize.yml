@@ -1,0 +1,13 @@
+---
+- name: See whether another role has taken or freed memory
+  meshfleet.compute._ray:
+    step: plan_resize
+  run_once: true
+  register: __ray_plan
+
+- name: End here if none has
+  ansible.builtin.meta: end_role
+  when: __ray_plan.stages | length == 0
+
+- name: Apply again
+  ansible.builtin.include_tasks: apply.yml
