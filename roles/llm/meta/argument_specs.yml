@@ -79,8 +79,8 @@ argument_specs:
         type: dict
         default: {}
       llm_address:
-        description: This host's address or interface for RPC, on a network that you trust. Set it on the leader
-          too.
+        description: This host's address, network or interface for RPC, on a network that you trust. Set it on the
+          leader too.
         type: str
       llm_port:
         description: The endpoint's port.

@@ -1,12 +1,22 @@
 """SmolLM2 over three hosts on a tailnet."""
 
+import json
 import re
 
 import pytest
 
 from tests.integration import model_steps as model
 from tests.integration.model_steps import HOSTS, KEY
-from tests.integration.steps import Fleet, join_by_hand, on, open_ports, saved, saved_report, tailnet_address
+from tests.integration.steps import (
+    Fleet,
+    asleep,
+    join_by_hand,
+    on,
+    open_ports,
+    saved,
+    saved_report,
+    tailnet_address,
+)
 from tests.lab import llama
 from tests.lab.layout import MACHINES
 
@@ -42,6 +52,8 @@ def test_each_host_holds_what_was_planned_and_none_could_hold_it_all():
     for name, sizes in hosts.items():
         assert abs(sizes["held_bytes"] / sizes["planned_bytes"] - 1) < 0.02
         assert sizes["held_bytes"] < BUDGET
+        claim = json.loads(on(name, "cat /var/lib/meshfleet/budget.json"))["llm"]
+        assert sizes["planned_bytes"] < claim["memory_bytes"] <= BUDGET
         # The kernel's word too, and not llama.cpp's alone.
         resident = max(map(int, on(name, "ps -u meshfleet-llm -o rss=").split())) << 10
         assert resident > sizes["planned_bytes"]
@@ -67,7 +79,10 @@ def test_only_the_leader_reaches_a_worker_and_only_the_key_opens_the_endpoint():
 
 def test_a_second_run_and_every_refusal_leave_the_services_alone(tmp_path):
     before = model.service_pids()
-    assert not site().succeeded().changed
+    converged = site("-vvv").succeeded()
+    assert not converged.changed
+    assert len(re.findall(r"Using module file .*/_llm\.py", converged.text)) == len(HOSTS)
+    assert not site(llm_context=256, more=asleep("laptop")).failed("this run lacks laptop").changed
     (tmp_path / "cut.gguf").write_bytes(llama.MODEL.read_bytes()[:-1000])
     site(llm_model=str(tmp_path / "cut.gguf")).failed("head:", "cut short")
     refused = site(llm_context=8192).failed("too little")
@@ -139,6 +154,7 @@ def test_a_second_inventory_cannot_take_or_remove_a_host_of_the_model(tmp_path, 
 def test_teardown_leaves_nothing_of_ours_and_the_users_files():
     fleet.play("teardown", "--tags=llm").succeeded()
     ours = "/opt/meshfleet /var/lib/meshfleet/llm /etc/meshfleet /etc/systemd/system/meshfleet*"
+    ours += " /var/lib/meshfleet/budget.json"
     for host in HOSTS:
         left = on(
             host,

@@ -41,6 +41,7 @@ def site(*options, **variables):
 
 def configuration():
     files = f"{UNIT} {STATE}/*.json {STATE}/api-key {STATE}/sources/* /etc/meshfleet/*/llm.chain"
+    files += " /var/lib/meshfleet/budget.json"
     show = f"sha256sum {files} 2> /dev/null; nft --stateless list chain inet meshfleet llm"
     return [on(host, f"sudo sh -c '{show}'") for host in HOSTS]
 
