@@ -6,13 +6,19 @@ import functools
 from dataclasses import replace
 from typing import Any
 
+from .._host.problem import Problem
 from .folder import RunFolder
 from .inputs import LINK, InputSet
-from .point_folder import EXIT, LOG
+from .job import Job
+from .point_folder import EXIT, LOG, Record
 from .recipe import Recipe
 from .store import Store
 
 DEFINITION = "its command, config, seed, env or setup"
+
+
+class NeedsVersion1(Problem):
+    """The controller must send the request again, with its `version_1`."""
 
 
 class Comparison:
@@ -21,7 +27,7 @@ class Comparison:
         self._stored = functools.cache(lambda name: Store(folder.inputs / name).record())
         self._changed_since = functools.cache(self._changed_inputs)
 
-    def changes(self, record: dict[str, Any], recipe: Recipe) -> list[str]:
+    def changes(self, record: Record, recipe: Recipe) -> list[str]:
         """What stays where it is on the host goes by its whole path."""
         named, before = self._inputs.named.of(recipe), record.get("named", {})
         changes = [*self._changed_since(record["inputs"])]
@@ -69,8 +75,13 @@ class _Version1:
 
     def __init__(self, folder: RunFolder, inputs: InputSet) -> None:
         self._folder, self._inputs = folder, inputs
-        self.job = replace(inputs.job, **inputs.request.as_version_1)
         self.was_written_since = functools.cache(self._was_written_since)
+
+    @functools.cached_property
+    def job(self) -> Job:
+        if not (old := self._inputs.request.version_1):
+            raise NeedsVersion1(f"An earlier release has just staged {self._folder.path}.", "Run this again.")
+        return replace(self._inputs.job, command=old.command, generated=old.generated)
 
     @functools.cached_property
     def checksums(self) -> dict[str, str]:
@@ -92,7 +103,7 @@ class _Version1:
 
     @functools.cached_property
     def _last_run(self) -> int:
-        points = self._folder.points(self.job)
+        points = self._folder.points(self._inputs.job)
         traces = (
             file for name in (f"{EXIT}*", LOG) for glob in (name, f"*/{name}") for file in points.glob(glob)
         )

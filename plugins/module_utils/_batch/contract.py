@@ -10,7 +10,7 @@ from .._host.digests import digest
 from .._host.messages import Message
 from .._host.problem import Problem
 from .._host.stages import Effect, Stage
-from .job import Job
+from .job import Generated, Job, Template
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,14 @@ class Provenance(Message):
 
 
 @dataclass(frozen=True)
+class Version1(Message):
+    """The fields of a job that were read otherwise when fingerprints were of version 1, as they were then."""
+
+    command: list[Template]
+    generated: dict[str, Generated]
+
+
+@dataclass(frozen=True)
 class Request(Message):
     """A job, and what this run of the playbook wants done with it."""
 
@@ -89,8 +97,8 @@ class Request(Message):
     # The controller's folders for this job's results and for reports, if the controller is this host.
     fetch_to: str
     reports: str
-    # The fields of the job that were read otherwise when fingerprints were of version 1, as they were then.
-    as_version_1: dict[str, Any]
+    # Only when the host asks for it, since every config must be parsed once more.
+    version_1: Version1 | None = None
 
 
 @dataclass(frozen=True)
@@ -151,6 +159,8 @@ class Converged(Message):
     progress: list[Progress] = field(default_factory=list)
     # The directories whose input files must be sent first. If there are any, nothing was done.
     lacking: list[str] = field(default_factory=list)
+    # Nothing was done, since a point has a record of version 1.
+    needs_version_1: bool = False
 
 
 @dataclass(frozen=True)

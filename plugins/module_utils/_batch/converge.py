@@ -9,6 +9,7 @@ from .._host.changes import Changes
 from .._host.problem import Problem
 from .._host.stages import Context
 from . import adoption, relocation, staging, status, submit, top_files
+from .comparison import NeedsVersion1
 from .contract import Converged, Desired, Request
 from .folder import RunFolder
 from .inputs import InputSet
@@ -59,14 +60,17 @@ class Staging:
 
 
 def converge(context: Context, desired: Desired) -> Converged:
-    """If an archive of input files is lacking, the reply only asks for it."""
+    """If the controller must send more, the reply only asks for that."""
     changes, requests, archives = context.changes, desired.requests, desired.archives
     to_stage = [request for request in requests if request.state != "cancelled"]
     unsent = {one.job.directory for one in to_stage if one.sent and not changes.check_mode} - archives.keys()
     # Before any survey, which would read all the linked data once more.
     if new := sorted(path for path in unsent if not RunFolder(Path(path)).inputs.is_dir()):
         return Converged(lacking=new)
-    stagings = _survey_all(to_stage)
+    try:
+        stagings = _survey_all(to_stage)
+    except NeedsVersion1:
+        return Converged(needs_version_1=True)
     if lacking := [one for one in stagings if one.job.directory in unsent and not one.is_stored]:
         for one in lacking:
             one.remember_checksums()
@@ -92,6 +96,8 @@ def _survey_all(requests: list[Request]) -> list[Staging]:
     for request in requests:
         try:
             stagings.append(Staging(request, readings))
+        except NeedsVersion1:
+            raise
         except Problem as problem:
             problems.append(problem)
     if problems:

@@ -4,59 +4,65 @@ driver.pyz FOLDER submit [--retry-failed]   hand what is due to the job's schedu
 driver.pyz FOLDER script                    run a sized job, when its script is started
 driver.pyz FOLDER point TOKEN NAME          run a line of a TaskFile
 driver.pyz FOLDER task TOKEN PART INDEX     run a task of a Slurm array
-driver.pyz FOLDER pool|ray|feed|recall TOKEN ...   serve a submission
+driver.pyz FOLDER serve TOKEN ...           do a scheduler's lasting work for a submission
+driver.pyz FOLDER recall TOKEN              stop the points that a dead driver left on Ray
+
+Scripts and queued tasks of earlier releases call `submit`, `script`, `point` and `task`, and this release
+calls `recall` on their drivers, so those must not change.
 """
 
 from __future__ import annotations
 
-import contextlib
 import os
-import resource
 import sys
 from pathlib import Path
 
-from .._host.host import Host
 from .._host.problem import Problem
-from . import pool, ray_driver, slurm, submit
+from . import pool, submit
 from .folder import RunFolder
 from .job import Job
 from .point_folder import DONE, LOG, RUNNING
 from .points import ONLY_POINT
+from .schedulers.base import keep_lock_from_children
+from .schedulers.ray.scheduler import recall
 from .submissions import Submission
 
 BY_HAND = "by-hand"
-# Each has a few files open, and the usual limit is 1,024.
-MANY_SLOTS = 150
 
 
 def main() -> None:
     path, verb, *arguments = sys.argv[1:]
-    folder = RunFolder(Path(path))
     try:
-        if verb == "submit":
-            sys.exit(_submit(folder, arguments))
-        if verb == "script":
-            sys.exit(
-                _run_one(folder, folder.staged_job(), f"script-{os.getpid()}", ONLY_POINT, retry_failed=True)
-            )
-        submission = Submission(folder, arguments.pop(0))
-        if verb == "point" and submission.token == BY_HAND:
-            sys.exit(_run_one(folder, folder.staged_job(), BY_HAND, arguments[0], retry_failed=False))
-        if verb in ("point", "task"):
-            name = arguments[0] if verb == "point" else submission.points(arguments[0])[int(arguments[1])]
-            sys.exit(
-                _run_one(folder, submission.job, submission.token, name, retry_failed=submission.retry_failed)
-            )
-        _serve(submission, verb, arguments)
+        sys.exit(_run(RunFolder(Path(path)), verb, arguments))
     except Problem as problem:
         sys.exit(str(problem))
+
+
+def _run(folder: RunFolder, verb: str, arguments: list[str]) -> int | str | None:
+    """Return what sys.exit takes."""
+    if verb == "submit":
+        return _submit(folder, arguments)
+    if verb == "script":
+        return _run_one(folder, folder.staged_job(), f"script-{os.getpid()}", ONLY_POINT, retry_failed=True)
+    token, *arguments = arguments
+    if token == BY_HAND:
+        return _run_one(folder, folder.staged_job(), BY_HAND, arguments[0], retry_failed=False)
+    submission = Submission(folder, token)
+    if verb in ("point", "task"):
+        name = arguments[0] if verb == "point" else submission.points(arguments[0])[int(arguments[1])]
+        return _run_one(folder, submission.job, token, name, retry_failed=submission.retry_failed)
+    if verb == "recall":
+        recall(submission)
+    else:
+        _serve(submission, arguments)
+    return None
 
 
 def _submit(folder: RunFolder, options: list[str]) -> str | None:
     if options not in ([], ["--retry-failed"]):
         return "usage: submit.sh [--retry-failed]"
     count, warnings = submit.submit(folder, retry_failed=bool(options))
-    print(*warnings, f"Submitted {count:,} point{'s' * (count != 1)}.", sep="\n")
+    print(*warnings, f"Submitted {count:,} {'point' if count == 1 else 'points'}.", sep="\n")
     return None
 
 
@@ -72,38 +78,10 @@ def _run_one(folder: RunFolder, job: Job, token: str, name: str, *, retry_failed
     return 0 if point.state() in (DONE, RUNNING) else point.exit_code() or 1
 
 
-def _serve(submission: Submission, verb: str, arguments: list[str]) -> None:
-    if "MESHFLEET_LOCK" in os.environ:
-        # The submission ends with this process, whatever Ray leaves behind.
-        os.set_inheritable(int(os.environ.pop("MESHFLEET_LOCK")), False)
-    job = submission.job
-
-    def cancelled() -> bool:
-        return submission.has("cancelled")
-
+def _serve(submission: Submission, arguments: list[str]) -> None:
+    keep_lock_from_children()
     try:
-        if verb == "pool":
-            with pool.turn(submission.folder, job, cancelled) as shared_locks:
-                workers = pool.Pool(
-                    submission.folder, job, submission.token, retry_failed=submission.retry_failed
-                )
-                slots = pool.slots(job, Host())
-                if len(slots) > MANY_SLOTS:
-                    _allow_a_lock_for_every_slot()
-                workers.run(submission.points(), slots, cancelled, shared_locks)
-        elif verb == "feed":
-            slurm.Arrays(submission, int(arguments[0])).feed()
-        elif verb == "recall":
-            ray_driver.Driver(submission).recall()
-        else:
-            _allow_a_lock_for_every_slot()
-            ray_driver.drive(submission)
+        submit.SCHEDULERS[submission.job.scheduler].serve(submission, arguments)
     except Problem as problem:
         submission.fail(problem)
         raise
-
-
-def _allow_a_lock_for_every_slot() -> None:
-    with contextlib.suppress(ValueError, OSError):
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -1,20 +1,18 @@
-"""A file that each point gets its own copy of, such as a config.
-
-It has `text` and `meaning`, each a list of strings and of indexes into its `slots`. The meaning leaves out
-comments, order and spacing. A slot is a template, or a `literal`.
-"""
+"""Filling the slots of a generated file with one point's values."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Literal
 
-from .job import Template
+from .job import Generated, Template
 from .points import fill_template, string_literal, text_of
 
+Form = Literal["text", "meaning"]
 
-def fill(file: Mapping[str, Any], form: str, literals: Mapping[str, str]) -> str:
+
+def fill(file: Generated, form: Form, literals: Mapping[str, str]) -> str:
     """The file's `text` or `meaning` for a point with these values."""
     slots = [_slot(slot, literals) for slot in file.get("slots", ())]
     if file.get("untyped") and form == "text":
@@ -26,8 +24,8 @@ def fill(file: Mapping[str, Any], form: str, literals: Mapping[str, str]) -> str
     return "".join(part if isinstance(part, str) else slots[part] for part in file[form])
 
 
-def _slot(slot: Template | dict[str, Any], literals: Mapping[str, str]) -> str:
+def _slot(slot: Template | dict[str, str], literals: Mapping[str, str]) -> str:
     if isinstance(slot, dict):
-        return str(slot["literal"])
+        return slot["literal"]
     is_one_placeholder = len(slot) == 3 and slot[0] == slot[2] == ""
     return literals[slot[1]] if is_one_placeholder else string_literal(fill_template(slot, literals))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 from .._host.messages import Message
 
@@ -15,6 +16,29 @@ Template = list[str]
 NAMED, START_TIMES, SINGLE = "named", "start_times", "single"
 
 
+class Axis(TypedDict, total=False):
+    """Parameters that vary together. It has `rows` of JSON literals, or else is a range of one parameter."""
+
+    names: list[str]
+    rows: list[list[str]]
+    first: str
+    step: str
+    count: int
+
+
+class Generated(TypedDict, total=False):
+    """A file that each point gets its own copy of, such as a config."""
+
+    # Strings, and indexes into the slots. The meaning leaves out comments, order and spacing.
+    text: Sequence[str | int]
+    meaning: Sequence[str | int]
+    # Each is a template, or has a `literal`.
+    slots: list[Template | dict[str, str]]
+    # For INI, whose values are bare text, and go on after a line break in this way.
+    untyped: bool
+    continuation: str
+
+
 @dataclass(frozen=True)
 class Job(Message):
     name: str
@@ -22,13 +46,12 @@ class Job(Message):
     command: list[Template]
     scheduler: str = "local"
     layout: str = NAMED
-    # Each has `names`, then `rows` of JSON literals, or a range's `first`, `step` and `count`.
-    axes: list[dict[str, Any]] = field(default_factory=list)
+    axes: list[Axis] = field(default_factory=list)
     seed: int = 0
     env: dict[str, Template] = field(default_factory=dict)
     setup: list[str] = field(default_factory=list)
-    # Files that each point gets its own copy of, by name. See recipe.py.
-    generated: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By name.
+    generated: dict[str, Generated] = field(default_factory=dict)
     # Where in a point's folder each of them stands, if not just under that name. Set on the host.
     places: dict[str, list[str]] = field(default_factory=dict)
     # Files at the top of the run folder, by name.
@@ -59,4 +82,8 @@ class Job(Message):
 
     @property
     def size(self) -> int:
-        return math.prod(len(axis["rows"]) if "rows" in axis else axis["count"] for axis in self.axes)
+        return count_points(self.axes)
+
+
+def count_points(axes: list[Axis]) -> int:
+    return math.prod(len(axis["rows"]) if "rows" in axis else axis["count"] for axis in axes)

@@ -58,11 +58,11 @@ def identities(paths: Iterable[str]) -> set[Identity]:
 def _without_bare_parents(found: list[Found], left_out: Iterable[str]) -> list[Found]:
     """A folder that is made to hold results must not change the listing as it appears."""
     parents = identities({str(parent) for path in left_out for parent in Path(path).parents})
-    kept: list[Found] = []
+    listed: list[Found] = []
     for path, file, status in reversed(found):
-        if identity(status) not in parents or (kept and kept[-1][0].startswith(f"{path}/")):
-            kept.append((path, file, status))
-    return kept[::-1]
+        if identity(status) not in parents or (listed and listed[-1][0].startswith(f"{path}/")):
+            listed.append((path, file, status))
+    return listed[::-1]
 
 
 def _within_limits(name: str, source: str, skipped: Collection[Identity]) -> list[Found]:

@@ -43,7 +43,7 @@ class NamedPaths:
         if job.layout == SINGLE:
             # A sized job's command is in its script.
             script = job.generated[job.command[-1][0]]["meaning"]
-            _read_script("".join(script), variables, words)
+            _read_script("".join(map(str, script)), variables, words)
         self._start = str(points)
         self._fixed, self._varying = self._split(words.named)
         self._fixed_targets, self._varying_targets = self._split(words.redirected_to)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import signal
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from .._host.disk import flush
 from .._host.host import read_text
@@ -23,6 +23,22 @@ RECORD_VERSION = 2
 WAITING, RUNNING, INTERRUPTED, FAILED, DONE = "waiting", "running", "interrupted", "failed", "done"
 # A command that was killed has not failed: the next submission runs it again.
 KILLED = {128 + number for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)}
+
+
+class Record(TypedDict, total=False):
+    """What a point was staged with."""
+
+    version: int
+    values: Mapping[str, str]
+    fingerprint: str
+    # The stored set of input files, and the checksums of the files that the command names.
+    inputs: str
+    named: dict[str, str]
+    # The digest and the names of what staging wrote.
+    stamp: str
+    names: list[str]
+    # For a result that was kept through a change: its earlier record, or "adopted".
+    kept: Record | str
 
 
 @dataclass(frozen=True)
@@ -62,12 +78,14 @@ class PointFolder:
                 return INTERRUPTED
         if code is None:
             return WAITING
-        return INTERRUPTED if code in KILLED else FAILED if code else DONE
+        if code in KILLED:
+            return INTERRUPTED
+        return FAILED if code else DONE
 
-    def record(self) -> dict[str, Any]:
-        """What it was staged with. Empty if staging did not reach its end."""
+    def record(self) -> Record:
+        """Empty if staging did not reach its end."""
         try:
-            record = dict(json.loads((self.path / RECORD).read_bytes()))
+            record: Record = json.loads((self.path / RECORD).read_bytes())
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
         if record["version"] > RECORD_VERSION:

@@ -11,10 +11,9 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .._host.digests import digest
-from .job import START_TIMES, Job, Template
+from .job import START_TIMES, Axis, Job, Template
 
 PLAIN = re.compile(r"[A-Za-z0-9._+-]{1,40}")
 LONGEST_NAME = 160
@@ -69,7 +68,7 @@ def start_time_name(literal: str) -> str:
     return f"{float(literal):.6f}"
 
 
-def _product(axes: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
+def _product(axes: list[Axis]) -> Iterator[dict[str, str]]:
     if not axes:
         yield {}
         return
@@ -79,7 +78,7 @@ def _product(axes: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
             yield {**values, **dict(zip(axes[-1]["names"], row))}
 
 
-def _rows(axis: dict[str, Any]) -> Iterator[list[str]]:
+def _rows(axis: Axis) -> Iterator[list[str]]:
     if "rows" in axis:
         yield from axis["rows"]
         return

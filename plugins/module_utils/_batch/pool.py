@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import os
 import signal
-import socket
 import sys
 import threading
 import time
@@ -15,21 +14,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
-from .._compute import facts
 from .._host.digests import digest
-from .._host.host import Host, wait_for
+from .._host.host import wait_for
 from .._host.problem import Problem
 from . import runner, stopping
 from .folder import RunFolder
 from .job import SINGLE, Job
 from .locks import Lock, wait_on_host
-from .point_folder import INTERRUPTED, WAITING, PointFolder
+from .point_folder import INTERRUPTED, WAITING, PointFolder, Record
 from .points import Point
 from .recipe import Recipe
 from .submissions import is_due
 from .workspace import Workspace
-
-GPU_VARIABLES = {"nvidia": "CUDA_VISIBLE_DEVICES", "amd": "HIP_VISIBLE_DEVICES"}
 
 
 @dataclass(frozen=True)
@@ -40,39 +36,11 @@ class Slot:
     variables: dict[str, str] = field(default_factory=dict)
 
 
-def slots(job: Job, host: Host) -> list[Slot]:
-    found = facts.gather(host, timeout=20)
-    kinds = [gpu.kind for gpu in found.accelerators]
-    kind = "nvidia" if "nvidia" in kinds else "amd"
-    variable = GPU_VARIABLES[kind]
-    gpus = os.environ.get(variable, ",".join(map(str, range(kinds.count(kind))))).replace(",", " ").split()
-    offered = {"cpus": found.cpus, "memory_bytes": found.memory_bytes, "gpus": len(gpus)}
-    room = {name: int(amount // getattr(job, name)) for name, amount in offered.items() if getattr(job, name)}
-    # Points that mostly wait may outnumber the CPUs, but never the memory or the GPUs.
-    room["cpus"] = job.parallel or room["cpus"]
-    for name, count in room.items():
-        if not count:
-            raise Problem(
-                f"Job {job.name} asks for {getattr(job, name)} {name} a point, "
-                f"and this host has {offered[name]}.",
-                "Ask for less under `resources`, or use another scheduler.",
-            )
-    here = socket.gethostname()
-    shares = (gpus[index * job.gpus :][: job.gpus] for index in range(min(room.values())))
-    return [
-        Slot(
-            [f"slot {index} of {here}", *(f"GPU {gpu} of {here}" for gpu in share)],
-            {variable: ",".join(share)} if share else {},
-        )
-        for index, share in enumerate(shares)
-    ]
-
-
 @contextlib.contextmanager
 def turn(folder: RunFolder, job: Job, cancelled: Callable[[], bool]) -> Iterator[list[int]]:
     """A job's submissions take turns, so that its bound holds. So do all sized jobs: each fills the host.
 
-    It gives the locks that the points must share.
+    It yields the locks that the points must share.
     """
     whose = digest("" if job.layout == SINGLE else str(folder.path.resolve()))
     mutex = wait_on_host([f"batch-{os.getuid()}-{whose}"], cancelled)
@@ -112,10 +80,10 @@ def _clear(work: Workspace, recipe: Recipe, state: str) -> None:
         work.point.unmark_ended()
         work.fill_in(generated)
     elif state != WAITING or not work.is_as_staged(generated):
-        work.start_afresh(generated)
+        work.start_afresh(generated, work.point.record())
 
 
-def _is_staged_for(recipe: Recipe, record: dict[str, object]) -> bool:
+def _is_staged_for(recipe: Recipe, record: Record) -> bool:
     try:
         return (record["fingerprint"], record["inputs"]) == (recipe.fingerprint, recipe.job.inputs)
     except KeyError:
@@ -134,15 +102,15 @@ class Pool:
     def run(
         self,
         names: Iterable[str],
-        places: list[Slot],
+        slots: list[Slot],
         cancelled: Callable[[], bool] = bool,
         shared_locks: Sequence[int] = (),
     ) -> None:
         remaining = deque(names)
-        count = min(len(places), len(remaining))
+        count = min(len(slots), len(remaining))
         with ThreadPoolExecutor(count) as threads:
             workers = [
-                threads.submit(self._work, remaining, places, first, cancelled, shared_locks)
+                threads.submit(self._work, remaining, slots, first, cancelled, shared_locks)
                 for first in range(count)
             ]
             while wait(workers, timeout=0.2).not_done:
@@ -154,7 +122,7 @@ class Pool:
     def _work(
         self,
         remaining: deque[str],
-        places: list[Slot],
+        slots: list[Slot],
         first: int,
         cancelled: Callable[[], bool],
         shared_locks: Sequence[int],
@@ -163,17 +131,17 @@ class Pool:
             return not remaining or self._stopping.is_set() or cancelled()
 
         for index in itertools.count(first):
-            slot = places[index % len(places)]
-            if place := self._folder.locks.take(*slot.locks):
+            slot = slots[index % len(slots)]
+            if slot_lock := self._folder.locks.take(*slot.locks):
                 break
             if is_over():
                 return
-            time.sleep(0.2 / len(places))
-        assert place
+            time.sleep(0.2 / len(slots))
+        assert slot_lock
         with contextlib.closing(runner.Runner()) as supervised:
             while not is_over() and (name := _next(remaining)):
-                self._run(name, supervised, slot, [place.descriptor, *shared_locks])
-        place.release()
+                self._run(name, supervised, slot, [slot_lock.descriptor, *shared_locks])
+        slot_lock.release()
 
     def _run(self, name: str, supervised: runner.Runner, slot: Slot, locks: list[int]) -> None:
         work = Workspace(self._folder.point(self._job, name), self._job, self._folder.inputs)

@@ -48,6 +48,6 @@ class Recipe:
     def fill(self, template: Template) -> str:
         return fill_template(template, self._literals)
 
-    def _generate(self, form: str) -> dict[str, str]:
+    def _generate(self, form: generated.Form) -> dict[str, str]:
         files = sorted(self.job.generated.items())
         return {name: generated.fill(file, form, self._literals) for name, file in files}

@@ -11,8 +11,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .._host.problem import Problem
-from . import bashrc, redaction, slurm_environment, trial
+from . import bashrc, redaction, trial
 from .recipe import Recipe
+from .schedulers.slurm import environment as slurm_environment
 from .stopping import FOLDER_VARIABLE
 
 SETUP_SECONDS = 300

@@ -1,4 +1,4 @@
-"""Writing a plan into a run folder. A point's record comes after its files, and makes them count."""
+"""Writing a plan into a run folder. A point's record is written last, to show that its files are whole."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from .._host.problem import Problem
 from . import folder as files
 from . import stopping, workspace
 from .folder import RunFolder
 from .inputs import InputSet
-from .point_folder import DONE, INTERRUPTED, RECORD, RECORD_VERSION, STARTED, WAITING
+from .point_folder import DONE, INTERRUPTED, RECORD, RECORD_VERSION, STARTED, WAITING, Record
 from .points import Point, expand
 from .recipe import Recipe
 from .survey import Plan, Step, stamp
@@ -63,11 +62,14 @@ class _Writer:
             if step in (Step.KEEP, Step.RENEW):
                 if state != DONE:
                     place.mark_ended(0)
-                kept = (earlier or "adopted") if step is Step.KEEP else earlier.get("kept")
-                record = {**self._record(recipe, {}), **({"kept": kept} if kept else {})}
+                record = self._record(recipe, {})
+                if step is Step.KEEP:
+                    record["kept"] = earlier or "adopted"
+                elif "kept" in earlier:
+                    record["kept"] = earlier["kept"]
                 files.replace(place.path / RECORD, json.dumps(record).encode())
             elif step is Step.RETIRE:
-                work.set_aside(earlier["inputs"])
+                work.as_recorded(earlier).set_aside()
                 (place.path / STARTED).unlink(missing_ok=True)
             elif step is Step.RESTART or state != DONE:
                 if state == INTERRUPTED:
@@ -75,12 +77,12 @@ class _Writer:
                 self._refill(work, recipe, earlier, is_changed=step is Step.RESTART, has_run=state != WAITING)
 
     def _refill(
-        self, work: Workspace, recipe: Recipe, earlier: dict[str, Any], *, is_changed: bool, has_run: bool
+        self, work: Workspace, recipe: Recipe, earlier: Record, *, is_changed: bool, has_run: bool
     ) -> None:
         generated, record = recipe.files, work.point.path / RECORD
         record.unlink(missing_ok=True)
         if is_changed and (has_run or not earlier):
-            work.start_afresh(generated, earlier.get("inputs"))
+            work.start_afresh(generated, earlier)
         else:
             # What a partial run or the user has put here stays, unless it is in the way.
             needed = [*_take_back(work, earlier), *generated, *self._job.links]
@@ -88,7 +90,7 @@ class _Writer:
             work.fill_in(generated)
         workspace.write(str(record), json.dumps(self._record(recipe, generated)), 0o666)
 
-    def _record(self, recipe: Recipe, generated: Mapping[str, str]) -> dict[str, Any]:
+    def _record(self, recipe: Recipe, generated: Mapping[str, str]) -> Record:
         return {
             "version": RECORD_VERSION,
             "values": recipe.point.values,
@@ -100,10 +102,10 @@ class _Writer:
         }
 
 
-def _take_back(work: Workspace, earlier: dict[str, Any]) -> list[str]:
+def _take_back(work: Workspace, earlier: Record) -> list[str]:
     """Remove what the last staging gave. Return its generated files, if any has been rewritten since."""
     folder, names = work.point.path, earlier.get("names", [])
-    work.take_out_inputs(earlier.get("inputs"))
+    work.as_recorded(earlier).tree.take_out(work.contents())
     for link in (folder / name for name in names if (folder / name).is_symlink()):
         link.unlink()
     generated = work.read(names)

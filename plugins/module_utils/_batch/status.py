@@ -65,7 +65,7 @@ class Watcher:
     def _unfinished_submission(self) -> Submission | None:
         """The latest submission, if it has points that are not done and was not cancelled."""
         for submission in list(every(self._folder))[-1:]:
-            if not submission.has("cancelled") and not set(self._open).isdisjoint(submission.points()):
+            if not submission.is_cancelled() and not set(self._open).isdisjoint(submission.points()):
                 return submission
         return None
 

@@ -13,12 +13,13 @@ from typing import Any
 from .._host.host import read_text
 from .._host.problem import Problem
 from . import folder as files
-from . import shell, slurm_environment, slurm_site
+from . import shell
 from .folder import RunFolder
 from .job import Job
 from .point_folder import DONE, FAILED, INTERRUPTED, PointFolder
 from .points import Point
 from .recipe import Recipe
+from .schedulers.slurm import commands, environment
 
 ON_SLURM = ("slurm", "disbatch")
 
@@ -38,9 +39,9 @@ class Submission:
         new.write_points(names)
         example = folder.point(job, names[0]).record()["values"]
         # Its own copy of the job, so that a later staging does not change what is queued.
-        kept = asdict(replace(job, axes=[], extras={}))
+        copy = asdict(replace(job, axes=[], extras={}))
         files.save(
-            new.path / "submission.json", {"job": kept, "retry_failed": retry_failed, "example": example}
+            new.path / "submission.json", {"job": copy, "retry_failed": retry_failed, "example": example}
         )
         return new
 
@@ -66,13 +67,11 @@ class Submission:
         return Recipe(self.job, Point("example", self._stored["example"]))
 
     @cached_property
-    def slurm(self) -> slurm_site.Slurm:
+    def slurm(self) -> commands.Slurm:
         variables = shell.environment(
-            self.example, self.folder.inputs, without=slurm_environment.of_the_outer_job()
+            self.example, self.folder.inputs, without=environment.of_the_outer_job()
         )
-        return slurm_site.Slurm(
-            variables, self.job.sbatch_options, self.path / "cluster", self.waits_for_slurm
-        )
+        return commands.Slurm(variables, self.job.sbatch_options, self.path / "cluster", self.waits_for_slurm)
 
     def points(self, part: str = "all") -> list[str]:
         return (self.path / f"points-{part}").read_text(encoding="utf-8").split()
@@ -83,7 +82,7 @@ class Submission:
     def slurm_name(self, part: str = "all") -> str:
         return f"{self.job.name}.{self.token}.{part}"
 
-    def queued(self, *filters: str) -> list[slurm_site.Task]:
+    def queued(self, *filters: str) -> list[commands.Task]:
         if self.job.scheduler not in ON_SLURM:
             return []
         return [task for task in self.slurm.tasks(*filters) if task.name.startswith(self.slurm_name(""))]
@@ -98,6 +97,9 @@ class Submission:
 
     def has(self, mark: str) -> bool:
         return (self.path / mark).exists()
+
+    def is_cancelled(self) -> bool:
+        return self.has("cancelled")
 
     def mark(self, mark: str) -> None:
         (self.path / mark).touch()
@@ -144,7 +146,7 @@ class Queue:
         """
         self.alive: list[Submission] = []
         self.over: list[Submission] = []
-        self.tasks: list[slurm_site.Task] = []
+        self.tasks: list[commands.Task] = []
         # What Slurm's commands said, if they failed.
         self.outage = ""
         self._outages = outages
@@ -157,7 +159,10 @@ class Queue:
             has_driver = folder.locks.is_held(submission.token)
             in_slurm = self._ask_slurm(submission)
             names = submission.points() if has_driver else in_slurm
-            (self.alive if names else self.over).append(submission)
+            if names:
+                self.alive.append(submission)
+            else:
+                self.over.append(submission)
             self._tokens.update(dict.fromkeys(names, submission.token))
 
     def holds(self, point: PointFolder) -> bool:
@@ -178,20 +183,20 @@ class Queue:
         self._requeued.update(_points_of(submission, [task for task in tasks if task.may_be_requeued]))
         return _points_of(submission, tasks)
 
-    def _tasks_of(self, submission: Submission) -> list[slurm_site.Task] | None:
+    def _tasks_of(self, submission: Submission) -> list[commands.Task] | None:
         if self._outages is None or submission.job.scheduler not in ON_SLURM:
             return submission.queued()
         clusters = submission.slurm.clusters
         if clusters not in self._outages:
             try:
                 return replace(submission, waits_for_slurm=False).queued()
-            except slurm_site.Unavailable as problem:
+            except commands.Unavailable as problem:
                 self._outages[clusters] = problem.cause
         self.outage = self._outages[clusters]
         return None
 
 
-def _points_of(submission: Submission, tasks: list[slurm_site.Task]) -> list[str]:
+def _points_of(submission: Submission, tasks: list[commands.Task]) -> list[str]:
     indexes: dict[str, list[int | None]] = {}
     for task in tasks:
         indexes.setdefault(task.name.rpartition(".")[2], []).append(task.index)

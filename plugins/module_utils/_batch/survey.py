@@ -57,16 +57,16 @@ def survey(folder: RunFolder, inputs: InputSet) -> Plan:
     if not plan.existing:
         plan.new = job.size
         return plan
-    judge = _Judge(folder, inputs, adopting=plan.adopts or folder.adopted.is_dir())
+    surveyor = _Surveyor(folder, inputs, adopting=plan.adopts or folder.adopted.is_dir())
     outside = set(plan.existing) if request.on_change == "redo" else set()
     for point in expand(job):
         outside.discard(point.name)
         if point.name not in plan.existing:
             plan.new += 1
-        elif step := judge.step(Recipe(job, point), folder.point(job, point.name)):
+        elif step := surveyor.step(Recipe(job, point), folder.point(job, point.name)):
             plan.steps[point.name] = step
-    plan.steps.update((name, Step.RETIRE) for name in outside if judge.is_stale(folder.point(job, name)))
-    judge.refuse_any()
+    plan.steps.update((name, Step.RETIRE) for name in outside if surveyor.is_stale(folder.point(job, name)))
+    surveyor.refuse_any()
     return plan
 
 
@@ -82,12 +82,13 @@ def _check_ownership(folder: RunFolder, request: Request) -> bool:
     if request.adopt and is_old and not earlier and not folder.id_file.exists():
         return not folder.adopted.is_dir()
     if path.is_dir() and any(path.iterdir()) and not folder.own.is_dir():
-        offer = " To take over this folder of ringdown_pipe's with its results, set `adopt: true`."
-        raise Problem(f"{path} has files in it, and meshfleet did not make it.", remedy + offer * is_old)
+        if is_old:
+            remedy += " To take over this folder of ringdown_pipe's with its results, set `adopt: true`."
+        raise Problem(f"{path} has files in it, and meshfleet did not make it.", remedy)
     return False
 
 
-class _Judge:
+class _Surveyor:
     def __init__(self, folder: RunFolder, inputs: InputSet, *, adopting: bool) -> None:
         self._folder, self._inputs, self._request, self._adopting = folder, inputs, inputs.request, adopting
         self._comparison = Comparison(folder, inputs)
@@ -103,10 +104,13 @@ class _Judge:
         if not changes and is_current and record["stamp"] == stamp(recipe.files, store):
             return None
         state = point.state()
+        if state == DONE and changes:
+            return self._changed_result(point, changes)
         if state == DONE:
-            return self._under_a_result(point, changes) if changes else None if is_current else Step.RENEW
+            return None if is_current else Step.RENEW
         if state == RUNNING or self._queue.holds(point):
-            self._busy += [(point.name, changes)] if changes else []
+            if changes:
+                self._busy.append((point.name, changes))
             return None
         return Step.RESTART if changes else Step.REWRITE
 
@@ -145,7 +149,7 @@ class _Judge:
     def _queue(self) -> submissions.Queue:
         return submissions.Queue(self._folder)
 
-    def _under_a_result(self, point: PointFolder, changes: list[str]) -> Step | None:
+    def _changed_result(self, point: PointFolder, changes: list[str]) -> Step | None:
         step = {"keep": Step.KEEP, "redo": Step.RESTART}.get(self._request.on_change)
         if not step:
             self._finished.append((point.name, changes))
@@ -162,7 +166,7 @@ class _Judge:
     def _unrecorded(self, recipe: Recipe, point: PointFolder) -> Step | None:
         if self._adopting and adoption.has_result(point.path):
             changes = adoption.differences(point.path, recipe)
-            return self._under_a_result(point, changes) if changes else Step.KEEP
+            return self._changed_result(point, changes) if changes else Step.KEEP
         if point.path.is_dir():
             entries, ours = point.entries(), {*staged_names(recipe.job), *top_names(recipe.job)}
             if self._adopting or STARTED in entries or point.exit_code() is not None:
@@ -175,7 +179,7 @@ class _Judge:
 
 def _examples(points: list[tuple[str, list[str]]], kind: str) -> str:
     name, changes = points[0]
-    count = f"{len(points):,} {kind} point{'s' * (len(points) > 1)}"
+    count = f"{len(points):,} {kind} {'point' if len(points) == 1 else 'points'}"
     return f"{count}. For {name}, this differs: {', '.join(changes[:MOST_SHOWN])}"
 
 

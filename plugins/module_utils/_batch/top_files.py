@@ -15,7 +15,7 @@ from .folder import MANIFEST, OWN, SUBMIT_SCRIPT, TASK_FILE, RunFolder
 from .inputs import InputSet
 from .points import expand
 from .recipe import Recipe
-from .slurm import by_hand_line
+from .schedulers.disbatch import by_hand_line
 
 MANIFEST_VERSION = 1
 # The folder that a script lies in.
@@ -24,7 +24,7 @@ HEADER = f"#!/bin/sh\n# {MANAGED}\n"
 
 
 def wanted(folder: RunFolder, inputs: InputSet) -> dict[Path, bytes]:
-    """In the order in which to write them. The job comes last, and makes the staging count."""
+    """In the order in which to write them. The job comes last, to show that staging has ended."""
     request, job = inputs.request, inputs.job
     start = f'{shlex.join(job.python)} -I "$own/{folder.driver.name}" "${{own%/*}}"'
     submit = (

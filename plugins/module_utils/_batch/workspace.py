@@ -1,4 +1,4 @@
-"""The files in a point's folder: what staging gives it, and what is done with those that a run leaves."""
+"""A point's generated files, links and earlier attempts. Its copy of the job's `files` is its `tree`."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ import contextlib
 import itertools
 import os
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from . import disk
 from .folder import top_names
 from .job import Job
-from .point_folder import EXIT, STARTED, PointFolder
+from .point_folder import EXIT, STARTED, PointFolder, Record
 from .point_tree import Tree
 from .recipe import PARAMETERS
 
@@ -33,7 +33,7 @@ def staged_names(job: Job) -> set[str]:
 
 
 def fill(point: Path, generated: Mapping[str, str], links: Mapping[str, str]) -> None:
-    # Texts for paths, which cost as much as the calls.
+    # Plain strings, since making a Path costs as much as the system call.
     for path, text in generated.items():
         if "/" in path:
             os.makedirs(f"{point}/{path.rpartition('/')[0]}", exist_ok=True)  # noqa: PTH103
@@ -58,12 +58,16 @@ class Workspace:
     def tree(self) -> Tree:
         return Tree(self.point.path, self.stores / self.job.inputs)
 
+    def as_recorded(self, record: Record) -> Workspace:
+        """With the input files that the point was staged with, which may be those of an earlier sweep."""
+        return replace(self, job=replace(self.job, inputs=record.get("inputs", self.job.inputs)))
+
     def contents(self) -> list[str]:
         return [name for name in self.point.contents() if name not in top_names(self.job)]
 
     def is_as_staged(self, generated: Mapping[str, str], but: Collection[str] = ()) -> bool:
         found = {path for path, is_link in self.tree.walk(self.contents()) if not is_link}
-        others = found.difference(*map(_steps, generated), but)
+        others = found.difference(*map(_prefixes, generated), but)
         return self.read(generated) == generated and all(map(self.is_our_link, {*others, *self.job.links}))
 
     def read(self, paths: Iterable[str]) -> dict[str, str]:
@@ -89,40 +93,37 @@ class Workspace:
             {name: target for name, target in links.items() if name not in there},
         )
 
-    def set_aside(self, store: str | None = None) -> None:
-        """Move what a run left into a folder of its own. `store` names the inputs that it ran on."""
+    def set_aside(self) -> None:
+        """Move what a run left into a folder of its own."""
         exits = [name for name in self.point.entries() if name.startswith(EXIT)]
         # The exit marker goes first, so that a result that is half moved is not done.
         aside = self.point.new_attempt()
         for name in exits:
             (self.point.path / name).rename(aside / name)
-        self.take_out_inputs(store)
+        self.tree.take_out(self.contents())
         for name in self.contents():
             (self.point.path / name).rename(aside / name)
         with contextlib.suppress(OSError):
             aside.rmdir()
 
-    def start_afresh(self, generated: Mapping[str, str], store: str | None = None) -> None:
-        self.set_aside(store)
+    def start_afresh(self, generated: Mapping[str, str], earlier: Record) -> None:
+        self.as_recorded(earlier).set_aside()
         self.fill_in(generated)
         (self.point.path / STARTED).unlink(missing_ok=True)
-
-    def take_out_inputs(self, store: str | None = None) -> None:
-        Tree(self.point.path, self.stores / (store or self.job.inputs)).take_out(self.contents())
 
     def vacate(self, paths: Iterable[str]) -> None:
         """Set aside whatever has one of these paths, or stands where a folder on the way to one must."""
         taken = set()
         for path in paths:
-            blocking = (step for step in _steps(path) if not disk.is_folder(self.point.path / step))
+            blocking = (prefix for prefix in _prefixes(path) if not disk.is_folder(self.point.path / prefix))
             if os.path.lexists(self.point.path / (first := next(blocking, path))):
                 taken.add(first)
-        self.point.move_aside([path for path in taken if taken.isdisjoint(_steps(path)[:-1])])
+        self.point.move_aside([path for path in taken if taken.isdisjoint(_prefixes(path)[:-1])])
 
     def _is_own(self, path: str) -> bool:
-        return not any((self.point.path / step).is_symlink() for step in _steps(path))
+        return not any((self.point.path / prefix).is_symlink() for prefix in _prefixes(path))
 
 
-def _steps(path: str) -> list[str]:
+def _prefixes(path: str) -> list[str]:
     """The folders on the way to a path, and then itself."""
     return list(itertools.accumulate(path.split("/"), "{}/{}".format))

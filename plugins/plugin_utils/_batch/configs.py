@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...module_utils._batch.job import Template
+from ...module_utils._batch.job import Axis, Generated, Template
 from ...module_utils._batch.points import text_of
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, file_name
@@ -28,13 +28,18 @@ class Config:
     # Whether the user gave the name. Otherwise it is the source's own.
     is_named: bool
     source: Source
-    # An entry of Job.generated.
-    generated: dict[str, Any]
-    # That entry as it was when fingerprints were of version 1.
-    as_version_1: dict[str, Any]
+    generated: Generated
+    # The format, the original text, and the dotted key of each slot.
+    kind: str
+    text: str
+    keys: list[str]
+
+    def as_version_1(self) -> Generated:
+        meaning = config_version_1.meaning(self.kind, self.text, self.keys)
+        return with_slots(self.kind, "", meaning, self.generated["slots"])
 
 
-def read(job: Fields, site: Site, axes: list[sweeps.Axis], known: Collection[str]) -> list[Config]:
+def read(job: Fields, site: Site, axes: list[Axis], known: Collection[str]) -> list[Config]:
     configs = []
     for entry in job.items("config"):
         fields = Fields({"path": entry} if isinstance(entry, str) else entry, "config", KEYS)
@@ -56,14 +61,13 @@ def read(job: Fields, site: Site, axes: list[sweeps.Axis], known: Collection[str
             keys.append(key)
         marked, meaning = config_formats.mark(kind, text, keys, source.path)
         generated = with_slots(kind, marked, meaning, slots)
-        as_version_1 = with_slots(kind, "", config_version_1.meaning(kind, text, keys), slots)
-        configs.append(Config(name, "name" in fields, source, generated, as_version_1))
+        configs.append(Config(name, "name" in fields, source, generated, kind, text, keys))
     return configs
 
 
-def with_slots(kind: str, text: str, meaning: str, slots: list[Any]) -> dict[str, Any]:
-    """An entry of Job.generated, from texts that have a marker for each slot."""
-    entry = {"text": _split(text, QUOTES[kind]), "meaning": _split(meaning, '"'), "slots": slots}
+def with_slots(kind: str, text: str, meaning: str, slots: list[Any]) -> Generated:
+    """From texts that have a marker for each slot."""
+    entry = Generated(text=_split(text, QUOTES[kind]), meaning=_split(meaning, '"'), slots=slots)
     if kind == "ini":
         return {**entry, "untyped": True, "continuation": config_ini.continuation(text)}
     return entry
@@ -84,11 +88,13 @@ def _flattened(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return found
 
 
-def _check_values(slot: Template, kind: str, axes: list[sweeps.Axis], where: str) -> None:
+def _check_values(slot: Template, kind: str, axes: list[Axis], where: str) -> None:
     is_whole = len(slot) == 3 and slot[0] == slot[2] == ""
     literals = [value for name in slot[1::2] for value in sweeps.listed_values(axes, name)]
     if kind != "ini":
-        for value in literals if is_whole else [f'"{slot[0]}"'] * (len(slot) == 1):
+        if not is_whole:
+            literals = [f'"{slot[0]}"'] if len(slot) == 1 else []
+        for value in literals:
             if EXPONENT.fullmatch(value):
                 cause = f"{where} would get the text {value}, since YAML does not read that as a number."
                 raise Problem(cause, "Write it with a point and a signed exponent, as in 1.0e-3.")

@@ -1,14 +1,15 @@
-"""What every reader makes: a request for the host, with the settings that all kinds of job share."""
+"""What every reader returns, and the reading of the keys that all kinds of job share."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from ...module_utils._batch.contract import Version1
 from ...module_utils._batch.folder import MANIFEST, SUBMIT_SCRIPT
 from ...module_utils._batch.job import SINGLE, Job, Template
 from ...module_utils._batch.point_folder import ATTEMPT, LOG, PREFIX
@@ -36,8 +37,8 @@ class Draft:
     remark: str = ""
     # The generated files that are copies of the user's configs, by the same keys.
     configs: dict[str, Config] = field(default_factory=dict)
-    # See Request.
-    as_version_1: dict[str, Any] = field(default_factory=dict)
+    # None if version 1 read the job in the same way.
+    read_version_1: Callable[[], Version1] | None = None
 
     def __post_init__(self) -> None:
         job = self.job

@@ -8,9 +8,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
 
-from ...module_utils._batch import slurm_options
+from ...module_utils._batch.job import Generated
+from ...module_utils._batch.schedulers.slurm import options as slurm_options
 from ...module_utils._host.problem import Problem
 from .._fields import Fields
 from . import placeholders, sbatch, sweeps
@@ -83,7 +83,7 @@ class Work:
     values: dict[str, str] = field(default_factory=dict)
 
 
-def parameter_file(parameters: Fields, layout: Mapping[str, str] | None) -> dict[str, Any]:
+def parameter_file(parameters: Fields, layout: Mapping[str, str] | None) -> Generated:
     """For argparse's @file: an argument a line. True is a bare flag, and false is none."""
     options = {}
     for key, value in parameters.values.items():
@@ -110,7 +110,7 @@ def finds_its_software(template: str) -> bool:
 
 def script(
     template: str, values: Mapping[str, str], *, defaults: Sequence[str], directory: str, where: str
-) -> tuple[list[str], dict[str, Any]]:
+) -> tuple[list[str], Generated]:
     """The shell that runs the script, and the script as a generated file. `defaults` are sbatch's options."""
     lines = placeholders.fill_script(template.lstrip(), values, where).splitlines(keepends=True)
     shell = [word for word in lines[0][2:].split() if word != "/usr/bin/env"] if lines else []

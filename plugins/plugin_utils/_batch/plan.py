@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from ...module_utils._batch import listing
-from ...module_utils._batch.contract import Listing, Request
+from ...module_utils._batch.contract import Listing, Request, Version1
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
@@ -30,6 +30,12 @@ class Planned:
     fetch_to: Path | None
     owner: str
     remark: str
+    read_version_1: Callable[[], Version1] | None
+
+    def request_with_version_1(self) -> Request:
+        job = self.request.job
+        old = self.read_version_1() if self.read_version_1 else Version1(job.command, job.generated)
+        return replace(self.request, version_1=old)
 
 
 @dataclass
@@ -74,7 +80,6 @@ def _add(planned: Plan, given: Fields, site: Site, output: Path) -> None:
             state="staged" if draft.held else state,
             retry_failed=fields.flag("retry_failed"),
             on_change=on_change,
-            as_version_1=draft.as_version_1,
             adopt=fields.flag("adopt"),
             sent=sent,
             copied={name: source.path for name, source in draft.files.items() if source.on_host},
@@ -86,7 +91,7 @@ def _add(planned: Plan, given: Fields, site: Site, output: Path) -> None:
             ),
         )
         files = dict(listing.origins(sources, Listing.of(sent.values())))
-        planned.jobs.append(Planned(request, files, fetch_to, owner, draft.remark))
+        planned.jobs.append(Planned(request, files, fetch_to, owner, draft.remark, draft.read_version_1))
     planned.skipped.update(drafts.skipped)
     planned.warnings += drafts.warnings
 

@@ -8,10 +8,10 @@ import posixpath
 import re
 import shlex
 from collections.abc import Mapping
-from typing import Any
 
 from ...module_utils._batch import ringdown_ini
-from ...module_utils._batch.job import START_TIMES, Job
+from ...module_utils._batch.contract import Version1
+from ...module_utils._batch.job import START_TIMES, Generated, Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._batch.ringdown_ini import DEFAULT, Sections, value_of
 from ...module_utils._host.problem import Problem
@@ -52,11 +52,6 @@ def read(fields: Fields, site: Site) -> Drafts:
         return run, ringdown_data.place(run, source, site, data_dir)
 
     staged, data = for_a_run(ringdown_ini.resolved(sections))
-    try:
-        meaning_1 = ringdown_version_1.meaning(for_a_run(sections)[0])
-    except Problem:
-        meaning_1 = NO_MATCH
-
     platform = options.choice("platform", ("cpu", "gpu"))
     devices = options.whole("device_count", 1 if platform == "gpu" else CPU_DEVICES)
     threads = options.whole("threads", 1)
@@ -82,12 +77,16 @@ def read(fields: Fields, site: Site) -> Drafts:
         needs=data.needs,
         **draft.scheduling(fields, site, scheduler="disbatch", cpus=cpus, gpus=gpus),
     )
-    as_version_1 = {
-        "command": ringdown_version_1.command(command, threads),
-        "generated": _config("", meaning_1),
-    }
+
+    def read_version_1() -> Version1:
+        try:
+            meaning = ringdown_version_1.meaning(for_a_run(sections)[0])
+        except Problem:
+            meaning = NO_MATCH
+        return Version1(ringdown_version_1.command(command, threads), _config("", meaning))
+
     warnings = [*_config_warnings(sections, source), *_width_warnings(job)]
-    return Drafts([Draft(job, data.files, as_version_1=as_version_1)], warnings=warnings)
+    return Drafts([Draft(job, data.files, read_version_1=read_version_1)], warnings=warnings)
 
 
 def _seed(fields: Fields, sections: Sections) -> int:
@@ -99,7 +98,7 @@ def _seed(fields: Fields, sections: Sections) -> int:
     return int(digits[0]) if digits else 0
 
 
-def _config(text: str, meaning: str) -> dict[str, dict[str, Any]]:
+def _config(text: str, meaning: str) -> dict[str, Generated]:
     return {"config.ini": configs.with_slots("ini", text, meaning, [["", "t0", ""]])}
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
+from ...module_utils._batch.job import Template
 from ...module_utils._batch.ringdown_ini import Sections
 from .config_version_1 import sorted_json
 
 
-def command(today: list[str], threads: int) -> list[Any]:
+def command(today: list[str], threads: int) -> list[Template]:
     return [[word] for word in (*today[:-1], "--omp-num-threads", str(threads), today[-1])]
 
 

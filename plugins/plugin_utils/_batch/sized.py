@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils._batch import slurm_options
 from ...module_utils._batch.job import SINGLE, Job
 from ...module_utils._batch.recipe import BUILT_IN
+from ...module_utils._batch.schedulers.slurm import options as slurm_options
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, file_name, plain_name, suggest
 from .._problems import Refusal
@@ -150,7 +150,7 @@ class Matrix:
             directory=directory,
             where=f"The template of {system.name}",
         )
-        script["meaning"].append(str(sorted(layout.items())))
+        script["meaning"] = [*script["meaning"], str(sorted(layout.items()))]
         parameters = {
             file_name(file, f"A parameter file of {name}"): job_scripts.parameter_file(
                 listed, None if self.is_toast else values

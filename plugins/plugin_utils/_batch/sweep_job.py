@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._batch.contract import Version1
 from ...module_utils._batch.job import Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._host.problem import Problem
@@ -38,5 +39,8 @@ def read(fields: Fields, site: Site) -> Drafts:
     )
     if job.keep_partial and job.scheduler == "ray":
         raise Problem("keep_partial is set, but on Ray each attempt starts in a new folder.", "Remove it.")
-    as_version_1 = {"generated": {name: config.as_version_1 for name, config in copies.items()}}
-    return Drafts([Draft(job, draft.files(fields, site), configs=copies, as_version_1=as_version_1)])
+
+    def read_version_1() -> Version1:
+        return Version1(job.command, {name: config.as_version_1() for name, config in copies.items()})
+
+    return Drafts([Draft(job, draft.files(fields, site), configs=copies, read_version_1=read_version_1)])

@@ -8,13 +8,12 @@ from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
 
+from ...module_utils._batch.job import Axis, count_points
 from ...module_utils._batch.points import EXACT, number_literal, string_literal, text_of
 from ...module_utils._host.problem import Problem
 from .._fields import IDENTIFIER, Fields, text
 
-Axis = dict[str, Any]
 MOST_POINTS, MOST_AXES = 1_000_000, 100
 # Linux refuses an argument of 128 KiB.
 LONGEST_VALUE = 100_000
@@ -38,7 +37,7 @@ def read(job: Fields) -> list[Axis]:
             raise Problem(f"{name} is in both sweep and rows.", "Keep it in one of them.")
     if len(axes) > MOST_AXES:
         raise Problem(f"sweep has more than {MOST_AXES} parameters.", "Put the fixed ones in a config.")
-    refuse_too_many(math.prod(len(axis["rows"]) if "rows" in axis else axis["count"] for axis in axes))
+    refuse_too_many(count_points(axes))
     return axes
 
 

@@ -59,11 +59,14 @@ class System:
         launcher = self.launcher
         counts = {"mpi_procs": ranks, "mpi_nodes": nodes, "mpi_depth": depth}
         flags = [f"{launcher[key]} {count}" for key, count in counts.items() if launcher[key] and count]
+        if extra:
+            flags.append(launcher["mpi_extra"])
         try:
-            return shlex.split(" ".join([launcher["mpi_launch"], *flags, launcher["mpi_extra"] * extra]))
+            return shlex.split(" ".join([launcher["mpi_launch"], *flags]))
         except ValueError as error:
             raise Problem(
-                f"The mpi_ keys of {self.fields.where} cannot be read: {error}.", "Correct them."
+                f"The mpi_ keys of {self.fields.where} cannot be read: {error}.",
+                "Close each quote, as in a shell.",
             ) from None
 
     def sbatch_defaults(self, nodes: int, procs: int) -> list[str]:

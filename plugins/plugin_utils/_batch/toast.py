@@ -31,8 +31,8 @@ def read(fields: Fields, site: Site) -> Drafts:
     is_here = source.on_host or site.is_local
     beside = posixpath.dirname(source.path)
     directory = draft.directory(fields.text("directory", beside if is_here else None), site)
-    has_sky_script = site.read_if_there(source.beside(SKY_SCRIPT)) is not None
-    shared = {"files": [{"path": source.beside(SKY_SCRIPT).path, "on_host": source.on_host}] * has_sky_script}
+    sky_script = source.beside(SKY_SCRIPT)
+    shared = {"files": [] if site.read_if_there(sky_script) is None else [vars(sky_script)]}
     links = {"data": f"{beside if is_here else directory}/data", **fields.part("links").values}
     fields = Fields({**fields.values, "links": links}, "")
     work, jobs = {}, config.part("jobs")

@@ -6,12 +6,15 @@ import base64
 import math
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...module_utils._batch import contract
 from ...module_utils._batch.contract import (
     Collect,
+    Converged,
     Desired,
     JobSummary,
     Pack,
@@ -27,7 +30,7 @@ from ...module_utils._host.stages import Handlers
 from .._fleet.remote import Remote, StageFailed
 from .._problems import Refusal
 from . import login, report, sending
-from .plan import Plan, plan
+from .plan import Plan, Planned, plan
 from .results import Fetched, Results
 from .site import Site
 
@@ -46,12 +49,8 @@ def apply(remote: Remote, setup: Setup) -> Summary:
     for one in planned.jobs:
         if one.fetch_to:
             Results(one.fetch_to, one.owner).check_owner()
-    desired = Desired([one.request for one in planned.jobs], archives={})
-    while (converged := remote.call(contract.CONVERGE, desired)).lacking:
-        for index, one in enumerate(planned.jobs):
-            if (directory := one.request.job.directory) in converged.lacking:
-                desired.archives[directory] = _send(remote, one.files, f"inputs-{index}.tar")
-    return _summary(planned, python, converged.progress)
+    progress = converge(planned.jobs, partial(remote.call, contract.CONVERGE), partial(_send, remote))
+    return _summary(planned, python, progress)
 
 
 @HANDLERS.handles(contract.COLLECT)
@@ -86,6 +85,22 @@ def status(remote: Remote, setup: Setup) -> Summary | list[Problem]:
     except StageFailed as failure:
         cause, _, remedy = str(failure).partition("\nRemedy: ")
         return [Problem(cause, remedy or "Run status.yml with -vvv to see more.")]
+
+
+def converge(
+    jobs: list[Planned], call: Callable[[Desired], Converged], send: Callable[[dict[str, Path], str], str]
+) -> list[Progress]:
+    """Call the host until it asks for nothing more. `send` packs files, and returns the archive's path."""
+    desired = Desired([one.request for one in jobs], archives={})
+    while True:
+        converged = call(desired)
+        if converged.needs_version_1:
+            desired = replace(desired, requests=[one.request_with_version_1() for one in jobs])
+        elif not converged.lacking:
+            return converged.progress
+        for index, one in enumerate(jobs):
+            if (directory := one.request.job.directory) in converged.lacking:
+                desired.archives[directory] = send(one.files, f"inputs-{index}.tar")
 
 
 def _plan(remote: Remote, setup: Setup, python: Python) -> Plan:

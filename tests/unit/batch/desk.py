@@ -11,14 +11,13 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch import converge, results, status
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch.contract import Desired
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
 from ansible_collections.meshfleet.compute.plugins.module_utils._host import messages, processes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Host, wait_for
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.stages import Context
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import plan, sending
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import plan, sending, transfers
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.results import Results
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.site import Site
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
@@ -55,17 +54,19 @@ class Desk:
 
     def apply(self, *jobs, check=False):
         """The jobs' states, once those that are to be finished have come to rest."""
-        planned = self.plan(*jobs).jobs
-        requests = messages.loads(messages.dumps([one.request for one in planned]))
-        desired, changes = Desired(requests, {}), Changes(check_mode=check, state=self.path / "no-ledger")
-        while converge.converge(Context(Host(), changes), desired).lacking:
-            for index, one in enumerate(planned):
-                archive = self.path / f"inputs-{index}.tar"
-                sending.pack(one.files, archive)
-                desired.archives[one.request.job.directory] = str(archive)
+        planned, changes = self.plan(*jobs).jobs, Changes(check_mode=check, state=self.path / "no-ledger")
+
+        def call(desired):
+            return converge.converge(Context(Host(), changes), messages.loads(messages.dumps(desired)))
+
+        def send(files, name):
+            sending.pack(files, self.path / name)
+            return str(self.path / name)
+
+        found = transfers.converge(planned, call, send)
         self.changed = bool(changes.diffs)
-        waits = any(request.state == "finished" for request in requests)
-        return status.watch([RunFolder(Path(request.job.directory)) for request in requests], 120 * waits)
+        waits = any(one.request.state == "finished" for one in planned)
+        return status.watch([RunFolder(Path(one.directory)) for one in found], 120 if waits else 0)
 
     def finish(self, job, **more):
         return self.apply({**job, "state": "finished", **more})[0]

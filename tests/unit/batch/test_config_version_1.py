@@ -20,8 +20,8 @@ RECORDED = json.loads((CASES / "configs-version-1.json").read_text())["cases"]
 def test_an_old_point_matches(case):
     site = Site("desk", ["desk"], "/home/pat", False, [], [Path("/")], lambda _: case["text"].encode())
     definition = {"name": "job", "directory": "runs", **case["job"]}
-    request = plan.plan([definition], site, output=Path("/"), overrides={}).jobs[0].request
-    job = replace(request.job, **request.as_version_1)
+    request = plan.plan([definition], site, output=Path("/"), overrides={}).jobs[0].request_with_version_1()
+    job = replace(request.job, **vars(request.version_1))
     (config,) = job.generated.values()
     for point, recorded in zip(expand(job), case["points"]):
         recipe = Recipe(job, point)

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch import config_version_1
 from tests.unit.batch import released
 from tests.unit.batch.desk import until
 from tests.unit.batch.released import SIZED, SWEEP
@@ -28,6 +29,14 @@ def test_finished_points_stay_finished_and_the_others_run(old):
     assert old.tally() == ["1", "2", "3", "3", "4", "5", "sized"]
     assert [(old.runs / name).read_text() for name in ("n=1/out", "n=1/proj/model.py")] == ["1\n", ""]
     assert "lr: &lr 4\n" in (old.runs / "n=4/proj/conf/config.yaml").read_text()
+
+
+def test_configs_are_read_as_version_1_only_while_a_point_has_such_a_record(old, monkeypatch):
+    read, real = [], config_version_1.meaning
+    monkeypatch.setattr(config_version_1, "meaning", lambda *given: read.append(given) or real(*given))
+    old.apply(SWEEP)
+    assert len(read) == 1
+    assert (old.apply(SWEEP)[0].done, len(read)) == (2, 1)
 
 
 EDITS = {

@@ -7,8 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch import slurm, slurm_site, status
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch import status
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.schedulers.slurm import (
+    commands,
+    scheduler,
+)
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.submissions import Queue, Submission
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Completed
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
@@ -31,7 +35,7 @@ def calls():
 @pytest.fixture
 def site(desk, calls, monkeypatch):
     """Makes a site, which every submission then uses. A list of answers is used up, but for the last."""
-    monkeypatch.setattr(slurm_site, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(commands, "RETRY_SECONDS", 0)
 
     def make(options=(), variables=None, **programs):
         def run(argv, **_):
@@ -45,7 +49,7 @@ def site(desk, calls, monkeypatch):
         for program in ("sbatch", "scancel", "scontrol", "squeue"):
             desk.write(f"bin/{program}", "", 0o755)
         variables = {"PATH": str(desk.path / "bin"), **(variables or {})}
-        made = slurm_site.Slurm(variables, options, desk.path / "cluster", run=run)
+        made = commands.Slurm(variables, options, desk.path / "cluster", run=run)
         monkeypatch.setattr(
             Submission, "slurm", property(lambda one: replace(made, waits=one.waits_for_slurm))
         )
@@ -96,7 +100,7 @@ def test_a_silent_slurm_is_not_an_empty_queue(desk, site, monkeypatch):
     found = look(made)
     assert (found.queued, found.can_advance) == (10, True)
     assert "Unable to contact" in found.outage
-    monkeypatch.setattr(slurm_site, "OUTAGE_SECONDS", 0)
+    monkeypatch.setattr(commands, "OUTAGE_SECONDS", 0)
     with pytest.raises(Problem, match="Unable to contact"):
         Queue(made.folder)
 
@@ -129,7 +133,7 @@ def test_a_limit_on_jobs_is_found_by_trying_and_the_rest_follows(desk, site, arr
 
     made = submission(desk, resources={"gpus": 2, "memory": "1G"})
     site(sbatch=sbatch, scontrol=Completed(0, f"MaxArraySize = {array_size}"))
-    arrays = slurm.Arrays(made)
+    arrays = scheduler.Arrays(made)
     assert not arrays.top_up()
     assert queued == sizes
     assert {"--gres=gpu:2", "--mem=1024M"} < set(taken[0])
@@ -142,13 +146,13 @@ def test_a_limit_on_jobs_is_found_by_trying_and_the_rest_follows(desk, site, arr
 def test_a_queue_with_no_room_at_all_is_an_error(desk, site):
     site(sbatch=LIMITED)
     with pytest.raises(Problem, match="QOSMaxSubmitJobPerUserLimit"):
-        slurm.Arrays(submission(desk)).top_up()
+        scheduler.Arrays(submission(desk)).top_up()
 
 
 def test_the_feeder_counts_an_array_that_was_taken_as_the_controller_went_down(
     desk, site, calls, monkeypatch
 ):
-    monkeypatch.setattr(slurm.time, "sleep", lambda _: None)
+    monkeypatch.setattr(scheduler.time, "sleep", lambda _: None)
     made, empty = submission(desk), Completed(0)
     closed = Completed(1, stderr="sbatch: error: Required partition not available (inactive or drain)")
     site(
@@ -156,7 +160,7 @@ def test_the_feeder_counts_an_array_that_was_taken_as_the_controller_went_down(
         sbatch=[TIMEOUT, closed, QUEUED],
         squeue=[empty, DOWN, DOWN, listing(made.slurm_name("4"), 0), empty],
     )
-    slurm.Arrays(made, handed_over=4).feed()
+    scheduler.Arrays(made, handed_over=4).feed()
     names = [word for call in calls for word in call if word.startswith("--job-name")]
     assert [name.rpartition(".")[2] for name in names] == ["4", "8", "8"]
 
@@ -256,7 +260,7 @@ def test_an_id_is_never_cancelled_on_several_clusters(site, calls):
 )
 def test_a_built_in_option_gives_way(desk, site, calls, settings, dropped):
     site(sbatch=QUEUED)
-    slurm.Arrays(submission(desk, resources={"gpus": 1, "memory": "1G"}, slurm=settings)).top_up()
+    scheduler.Arrays(submission(desk, resources={"gpus": 1, "memory": "1G"}, slurm=settings)).top_up()
     assert {"--nodes=1", "--ntasks=1", "--gres=gpu:1", "--mem=1024M"} - set(calls[-1]) == dropped
 
 

@@ -13,9 +13,9 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .._host import network
-from .._host.host import Host, read_text
-from .locks import wait_on_host
+from ...._host import network
+from ...._host.host import Host, read_text
+from ...locks import wait_on_host
 
 # The driver, the workers of its calls that use no CPU, and those that Ray starts ahead for it.
 PORTS_A_DRIVER = 4

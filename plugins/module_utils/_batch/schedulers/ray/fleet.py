@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from .._host.host import read_text
-from .._host.problem import Problem
-from . import runner
-from .ray_spool import HOST_LABEL, Spool, pack_store
-from .recipe import Recipe
-from .submissions import Submission
+from ...._host.host import read_text
+from ...._host.problem import Problem
+from ... import runner
+from ...recipe import Recipe
+from ...submissions import Submission
+from .spool import HOST_LABEL, Spool, pack_store
 
 ANSWER_SECONDS = 330
 
@@ -27,11 +28,12 @@ def _stream(spool: Spool, method: str, *arguments: Any) -> Iterator[Any]:
 
 
 class Fleet:
-    def __init__(self, submission: Submission) -> None:
+    def __init__(self, submission: Submission, code: bytes) -> None:
+        """`code` is the content of driver.pyz."""
         import ray
 
         # Nodes do not have this package, so Ray takes it to them.
-        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(submission.folder.driver) as driver:
+        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(code)) as driver:
             driver.extractall(folder)
             package = f"{folder}/{__name__.partition('.')[0]}"
             ray.init(log_to_driver=False, logging_level="ERROR", runtime_env={"py_modules": [package]})
@@ -41,7 +43,8 @@ class Fleet:
         self._call = ray.remote(num_cpus=0, max_retries=0)(_call)
         self._stream = ray.remote(num_cpus=0, max_retries=0, _generator_backpressure_num_objects=4)(_stream)
         self._needs = {"CPU": self._job.cpus, "GPU": self._job.gpus, "memory": self._job.memory_bytes}
-        self._able: dict[str, int] = {}
+        # The nodes that can run the job, and how many of its points each has room for.
+        self._usable: dict[str, int] = {}
         self._umask = runner.umask()
 
     def hosts(self) -> dict[str, dict[str, Any]]:
@@ -50,10 +53,10 @@ class Fleet:
 
     @property
     def capacity(self) -> int:
-        return sum(self._able.values())
+        return sum(self._usable.values())
 
-    def is_deserted(self) -> bool:
-        return not self._able.keys() & self.hosts().keys()
+    def has_no_nodes(self) -> bool:
+        return not self._usable.keys() & self.hosts().keys()
 
     def prepare(self) -> None:
         """Find the nodes that are large enough and have what the job runs, and send them its inputs."""
@@ -75,14 +78,17 @@ class Fleet:
         )
         supplied = [host for host, has in self.ask(large, "has_inputs", self._job.inputs).items() if has]
         obstacles = self.ask(supplied, "obstacle", self._submission.example)
-        self._able = {host: room[host] for host, obstacle in obstacles.items() if not obstacle}
+        self._usable = {host: room[host] for host, obstacle in obstacles.items() if not obstacle}
         for host, obstacle in obstacles.items():
-            if obstacle and not self._able:
-                raise Problem(**obstacle)
+            if obstacle and not self._usable:
+                raise obstacle
             if obstacle:
-                self._submission.warn(f"{host} is left out. {obstacle['cause']}")
-        if not self._able:
+                self._submission.warn(f"{host} is left out. {obstacle.cause}")
+        if not self._usable:
             raise Problem(f"None of the Ray nodes {', '.join(large)} answers.", "Run verify.yml.")
+
+    def stop_points(self) -> None:
+        self.ask(list(self.hosts()), "stop")
 
     def ask(self, hosts: list[str], method: str, *arguments: Any) -> dict[str, Any]:
         """The answers of those that give one."""
@@ -94,13 +100,13 @@ class Fleet:
     def run(self, recipe: Recipe) -> Any:
         return self._stream.options(
             **self._reservation,
-            label_selector={HOST_LABEL: f"in({','.join(self._able)})"},
+            label_selector={HOST_LABEL: f"in({','.join(self._usable)})"},
             scheduling_strategy="SPREAD",
         ).remote(self._spool, "run", recipe, self._submission.token, self._umask)
 
     def collect(self, host: str, token: str, name: str, *, is_running: bool) -> Any:
         """Ray has forgotten a point whose driver died, so this task stands for it, and takes its share."""
-        reservation = self._reservation if is_running and host in self._able else {}
+        reservation = self._reservation if is_running and host in self._usable else {}
         return self._stream.options(**reservation, label_selector={HOST_LABEL: host}).remote(
             self._spool, "collect", self._job, token, name
         )

@@ -13,16 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from .._host.host import wait_for
-from .._host.problem import Problem
-from . import archives, disk, shell, stopping
-from .job import Job
-from .locks import Locks, wait_on_host
-from .point_folder import LOG, PointFolder
-from .point_tree import Tree
-from .recipe import Recipe
-from .runner import Runner
-from .workspace import Workspace
+from ...._host.host import wait_for
+from ...._host.problem import Problem
+from ... import archives, disk, shell, stopping
+from ...job import Job
+from ...locks import Locks, wait_on_host
+from ...point_folder import LOG, PointFolder
+from ...point_tree import Tree
+from ...recipe import Recipe
+from ...runner import Runner
+from ...workspace import Workspace
 
 CHUNK_BYTES = 8 << 20
 HOST_LABEL = "meshfleet/host"
@@ -72,7 +72,7 @@ class Spool:
         if not self.has_inputs(name):
             archive.with_suffix("").rename(archive.with_name(name))
 
-    def obstacle(self, recipe: Recipe) -> dict[str, str] | None:
+    def obstacle(self, recipe: Recipe) -> Problem | None:
         """Why this node cannot run the job."""
         stores = self.path / "inputs"
         try:
@@ -81,16 +81,16 @@ class Spool:
             )
             shell.check(recipe, stores, variables, where=_this_host())
         except Problem as problem:
-            return problem.as_dict()
+            return problem
         return None
 
-    def kept(self) -> list[tuple[str, str]]:
+    def uncollected(self) -> list[tuple[str, str]]:
         """The submission and name of each point that is running here, or that nobody has collected."""
         return [(path.parent.name, path.name) for path in self.path.glob("runs/*/*")]
 
     def survivors(self) -> dict[tuple[str, str], bool]:
-        """What is kept, and whether it still runs."""
-        points = {entry: self._point(*entry) for entry in self.kept()}
+        """Whether each uncollected point still runs."""
+        points = {entry: self._point(*entry) for entry in self.uncollected()}
         return {entry: point.locks.is_held(point.name) for entry, point in points.items()}
 
     def run(self, recipe: Recipe, token: str, umask: int) -> Iterator[Any]:
@@ -135,7 +135,7 @@ class Spool:
             shutil.rmtree(gone, ignore_errors=True)
 
     def stop(self) -> None:
-        points = [self._point(*entry) for entry in self.kept()]
+        points = [self._point(*entry) for entry in self.uncollected()]
 
         def have_ended() -> bool:
             stopping.end_strays(stopping.interrupt(points))
@@ -144,7 +144,7 @@ class Spool:
         wait_for(have_ended, 2 * stopping.GRACE_SECONDS)
 
     def remove_if_empty(self) -> None:
-        if not self.kept():
+        if not self.uncollected():
             shutil.rmtree(self.path, ignore_errors=True)
             with contextlib.suppress(OSError):
                 self.path.parent.rmdir()

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._host.host import TIMED_OUT, Completed, read_text, run_command
-from .._host.problem import Problem
-from . import folder as files
-from . import slurm_options
-from .slurm_environment import INTERFERING
+from ...._host.host import TIMED_OUT, Completed, read_text, run_command
+from ...._host.problem import Problem
+from ... import folder as files
+from . import options as slurm_options
+from .environment import INTERFERING
 
 # sbatch itself retries a full queue for two minutes.
 COMMAND_SECONDS = 300
