@@ -100,16 +100,17 @@ class SubjectAction(ActionBase):
         stage, request, home = given
         if stage == FAIL:
             return {"failed": True, "msg": request}
-        remote = self._remote(host, home)
+        remote, transfer = self._remote(host, home), self.SUBJECT.transfers.by_name.get(name)
         try:
-            transfer = self.SUBJECT.transfers.by_name.get(name)
             reply = transfer[1](remote, request) if transfer else remote.call(stage, request)
         except AnsibleConnectionFailure as error:
             outcomes.put(host, Outcome(error=str(error)))
             raise
         except (Problem, Refusal, StageFailed) as error:
             outcomes.put(host, Outcome(error=str(error)))
-            return {**remote.result, "failed": True, "msg": str(error)}
+            # A transfer's error reads like a step's, which names the host.
+            message = f"{host}: {error}" if transfer and not isinstance(error, Refusal) else str(error)
+            return {**remote.result, "failed": True, "msg": message}
         finally:
             remote.close()
         if remote.budget_changed:
