@@ -106,6 +106,8 @@ class Desired(Message):
     requests: list[Request]
     # The host's path of a tar file with a job's input files, by the job's directory.
     archives: dict[str, str]
+    # The directories of the jobs whose results the controller fetches.
+    fetching: list[str]
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,8 @@ class Progress(Message):
 class Converged(Message):
     # In the order of the requests.
     progress: list[Progress] = field(default_factory=list)
+    # Of the stamps of each job that is fetched, by directory. If they are the controller's, it saves a call.
+    stamp_digests: dict[str, str] = field(default_factory=dict)
     # The directories whose input files must be sent first. If there are any, nothing was done.
     lacking: list[str] = field(default_factory=list)
     # Nothing was done, since a point has a record of version 1.
@@ -250,6 +254,8 @@ class Summary(Message):
     jobs: list[JobSummary]
     # Why each sized job that is left out does not fit.
     skipped: dict[str, str]
+    # Whether a job has results to fetch, or fetched ones to set aside.
+    needs_fetch: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from .._host.changes import Changes
 from .._host.problem import Problem
 from .._host.stages import Context
-from . import adoption, relocation, staging, status, submit, top_files
+from . import adoption, relocation, results, staging, status, submit, top_files
 from .comparison import NeedsVersion1
 from .contract import Converged, Desired, Request
 from .folder import RunFolder
@@ -88,7 +88,9 @@ def converge(context: Context, desired: Desired) -> Converged:
     for one in stagings:
         if one.request.state != "staged":
             context.warnings.extend(_submit(changes, one))
-    return Converged(status.watch(folders, 0))
+    progress = status.watch(folders, 0)
+    fetching = (one.directory for one in progress if one.staged and one.directory in desired.fetching)
+    return Converged(progress, {path: results.stamp_digest(RunFolder(Path(path))) for path in fetching})
 
 
 def _survey_all(requests: list[Request]) -> list[Staging]:

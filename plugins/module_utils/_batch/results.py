@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
+from .._host.digests import digest
 from . import archives
 from .contract import Packed
 from .folder import RunFolder
-from .job import SINGLE
+from .job import SINGLE, Job
 from .point_folder import EXIT, PointFolder
 from .points import ONLY_POINT, expand
 from .workspace import Workspace
@@ -22,12 +23,9 @@ BATCH_BYTES = 256 << 20
 def pack(folder: RunFolder, fetched: Mapping[str, str], archive: Path) -> Packed:
     """Pack results that the controller lacks, and say which of those that it has are results no longer."""
     job, stamps, failed, more = folder.staged_job(), dict[str, str](), dict[str, str](), False
-    if job.layout == SINGLE:
-        # The other sizes of the job are fetched into the same folder.
-        sweep, outside = {job.name: ONLY_POINT}, []
-    else:
-        sweep = {point.name: point.name for point in expand(job)}
-        outside = [name for name in fetched if name not in sweep]
+    sweep = _points(job)
+    # The other sizes of a sized job are fetched into the same folder.
+    outside = [] if job.layout == SINGLE else [name for name in fetched if name not in sweep]
     gone = {name for name in outside if not folder.point(job, name).path.is_dir()}
     stale = [
         name for name in outside if name not in gone and _stamp(folder.point(job, name)) != fetched[name]
@@ -47,6 +45,20 @@ def pack(folder: RunFolder, fetched: Mapping[str, str], archive: Path) -> Packed
             elif stamp:
                 stamps[called] = stamp
     return Packed(stamps, stale, sorted(gone), failed, more)
+
+
+def stamp_digest(folder: RunFolder) -> str:
+    """Of the stamps that the controller has once it has fetched every result."""
+    job = folder.staged_job()
+    stamps = ((called, _stamp(folder.point(job, name))) for called, name in _points(job).items())
+    return digest(sorted((called, stamp) for called, stamp in stamps if stamp))
+
+
+def _points(job: Job) -> dict[str, str]:
+    """Their names, by those of their folders on the controller."""
+    return (
+        {job.name: ONLY_POINT} if job.layout == SINGLE else {point.name: point.name for point in expand(job)}
+    )
 
 
 def _stamp(point: PointFolder) -> str | None:

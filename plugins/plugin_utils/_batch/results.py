@@ -13,7 +13,9 @@ from typing import Any
 from ...module_utils._batch import archives, disk
 from ...module_utils._batch import folder as files
 from ...module_utils._batch.contract import Packed
+from ...module_utils._batch.job import SINGLE, Job
 from ...module_utils._host import lock, stored
+from ...module_utils._host.digests import digest
 from ...module_utils._host.problem import Problem
 
 RECORD_VERSION = 1
@@ -39,6 +41,17 @@ class Results:
     def check_owner(self) -> None:
         self._record()
 
+    def is_current(self, job: Job, stamp_digest: str) -> bool:
+        """Whether it has just the results that the job's run folder has."""
+        record = self._record()
+        stamps = self._stamps(record)
+        if job.layout == SINGLE:
+            # The job's other sizes are here too.
+            stamps = {name: stamp for name, stamp in stamps.items() if name == job.name}
+        elif record.get("directory", job.directory) != job.directory:
+            return False
+        return digest(sorted(stamps.items())) == stamp_digest
+
     def fetch(self, directory: str, download: Download) -> Fetched:
         """Bring the folder up to date with the run folder `directory`."""
         outcome, more = Fetched(), True
@@ -46,8 +59,7 @@ class Results:
         with lock.held(self.path), tempfile.TemporaryDirectory() as scratch:
             archive, record = Path(scratch, "results.tar"), self._record()
             while more:
-                listed = record.get("stamps", {})
-                known = {name: stamp for name, stamp in listed.items() if (self.path / name).is_dir()}
+                known = self._stamps(record)
                 packed = download(known, archive)
                 stale = list(packed.stale)
                 # A user may delete a result on the host, but one from another run folder may be out of date.
@@ -95,6 +107,12 @@ class Results:
                 f"{self.path} holds other files than results of {self.owner}.", "Give `fetch` a new folder."
             )
         return record
+
+    def _stamps(self, record: dict[str, Any]) -> dict[str, str]:
+        """Of the results that are still here."""
+        return {
+            name: stamp for name, stamp in record.get("stamps", {}).items() if (self.path / name).is_dir()
+        }
 
     def _save(self, before: dict[str, Any], directory: str, stamps: dict[str, str]) -> dict[str, Any]:
         record = {"owner": self.owner, "directory": directory, "stamps": stamps}

@@ -20,7 +20,7 @@ def validate(run: Run[Settings]) -> None:
 def plan_collection(run: Run[Settings]) -> None:
     """Waiting is a task of its own, so that every host has submitted before any is waited for."""
     for host, summary in run.replies(contract.APPLY).items():
-        if not run.check_mode and any(job.is_awaited or job.fetch_to for job in summary.jobs):
+        if not run.check_mode and (summary.needs_fetch or any(job.is_awaited for job in summary.jobs)):
             run.give(contract.COLLECT, {host: Collect(summary, run.settings[host].wait_timeout)})
 
 

@@ -49,8 +49,9 @@ def apply(remote: Remote, setup: Setup) -> Summary:
     for one in planned.jobs:
         if one.fetch_to:
             Results(one.fetch_to, one.owner).check_owner()
-    progress = converge(planned.jobs, partial(remote.call, contract.CONVERGE), partial(_send, remote))
-    return _summary(planned, python, progress)
+    converged = converge(planned.jobs, partial(remote.call, contract.CONVERGE), partial(_send, remote))
+    summary = _summary(planned, python, converged.progress)
+    return replace(summary, needs_fetch=needs_fetch(planned.jobs, converged))
 
 
 @HANDLERS.handles(contract.COLLECT)
@@ -89,18 +90,28 @@ def status(remote: Remote, setup: Setup) -> Summary | list[Problem]:
 
 def converge(
     jobs: list[Planned], call: Callable[[Desired], Converged], send: Callable[[dict[str, Path], str], str]
-) -> list[Progress]:
+) -> Converged:
     """Call the host until it asks for nothing more. `send` packs files, and returns the archive's path."""
-    desired = Desired([one.request for one in jobs], archives={})
+    fetching = [one.request.job.directory for one in jobs if one.fetch_to]
+    desired = Desired([one.request for one in jobs], archives={}, fetching=fetching)
     while True:
         converged = call(desired)
         if converged.needs_version_1:
             desired = replace(desired, requests=[one.request_with_version_1() for one in jobs])
         elif not converged.lacking:
-            return converged.progress
+            return converged
         for index, one in enumerate(jobs):
             if (directory := one.request.job.directory) in converged.lacking:
                 desired.archives[directory] = send(one.files, f"inputs-{index}.tar")
+
+
+def needs_fetch(jobs: list[Planned], converged: Converged) -> bool:
+    for one in jobs:
+        job = one.request.job
+        stamps = converged.stamp_digests.get(job.directory)
+        if one.fetch_to and stamps and not Results(one.fetch_to, one.owner).is_current(job, stamps):
+            return True
+    return False
 
 
 def _plan(remote: Remote, setup: Setup, python: Python) -> Plan:

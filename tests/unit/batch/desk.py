@@ -30,6 +30,7 @@ class Desk:
     path: Path
     is_local: bool = True
     changed: bool = False
+    needs_fetch: bool = False
 
     @functools.cached_property
     def runs(self):
@@ -64,9 +65,9 @@ class Desk:
             return str(self.path / name)
 
         found = transfers.converge(planned, call, send)
-        self.changed = bool(changes.diffs)
+        self.changed, self.needs_fetch = bool(changes.diffs), transfers.needs_fetch(planned, found)
         waits = any(one.request.state == "finished" for one in planned)
-        return status.watch([RunFolder(Path(one.directory)) for one in found], 120 if waits else 0)
+        return status.watch([RunFolder(Path(one.directory)) for one in found.progress], 120 if waits else 0)
 
     def finish(self, job, **more):
         return self.apply({**job, "state": "finished", **more})[0]

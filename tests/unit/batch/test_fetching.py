@@ -99,3 +99,20 @@ def test_nothing_is_unpacked_through_a_link(tmp_path):
     with (tmp_path / "a.tar").open("rb") as file, pytest.raises(Problem, match="n=1/outside"):
         archives.unpack(file, tmp_path / "fetched")
     assert not (tmp_path / "outside").exists()
+
+
+def test_the_host_is_called_for_results_only_while_the_fetched_ones_differ(desk):
+    def needs_fetch(**more):
+        desk.apply({**job, **more})
+        needed = desk.needs_fetch
+        assert desk.fetch().changed == needed
+        return needed
+
+    job = desk.counting(fetch="fetched")
+    assert not needs_fetch()
+    desk.finish(job)
+    assert [needs_fetch(), needs_fetch()] == [True, False]
+    shutil.rmtree(desk.path / "fetched/n=2")
+    assert [needs_fetch(), needs_fetch()] == [True, False]
+    job["seed"] = 1
+    assert [needs_fetch(on_change="redo"), needs_fetch()] == [True, False]
