@@ -13,3 +13,6 @@ breaking_changes:
     ``compute_facts``, ``cx7_facts``, ``firewall_chain`` and the four ``tailscale_*`` ones. If a playbook of yours calls
     ``ray_cluster_info`` or ``ray_proof``, import the role ``meshfleet.compute.ray`` with ``tasks_from: status`` or
     ``verify``, and read ``ray_report.report``.
+  - >-
+    The roles refuse the strategies ``free`` and ``host_pinned``. If a play of yours uses one, give the role a play with
+    ``strategy: linear``. The collection's playbooks do so themselves.

@@ -3,6 +3,7 @@
 - name: Find the hosts that are awake
   hosts: "{{ groups | meshfleet.compute._hosts }}"
   gather_facts: false
+  strategy: linear
   tags: [always]
   vars:
     ansible_ssh_pipelining: true

@@ -2,6 +2,7 @@
 - name: Check the inventory's groups
   hosts: "{{ 'all' if groups.all else 'localhost' }}"
   gather_facts: false
+  strategy: linear
   tags: [always]
   tasks:
     - name: Check the groups' names

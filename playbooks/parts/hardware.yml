@@ -2,6 +2,7 @@
 - name: Hardware
   hosts: "{{ groups | meshfleet.compute._hosts(__roles) if __roles is defined else 'all' }}"
   gather_facts: false
+  strategy: linear
   vars:
     ansible_ssh_pipelining: true
   tasks:

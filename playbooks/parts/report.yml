@@ -2,6 +2,7 @@
 - name: Report
   hosts: all
   gather_facts: false
+  strategy: linear
   tags: [always]
   tasks:
     - name: Print and save the report

@@ -3,6 +3,7 @@
 - name: Role {{ __role ~ ', ' ~ __entry }}
   hosts: "{{ groups | meshfleet.compute._hosts([__role]) }}"
   gather_facts: false
+  strategy: linear
   vars:
     ansible_ssh_pipelining: true
   tasks:

@@ -2,6 +2,7 @@
 - name: Finish
   hosts: "{{ groups | meshfleet.compute._hosts }}"
   gather_facts: false
+  strategy: linear
   tags: [always]
   tasks:
     - name: Name the hosts that were not converged

@@ -2,11 +2,4 @@ from ...module_utils._batch import contract
 from .._fleet.subject import Subject
 from . import settings, steps, transfers
 
-SUBJECT = Subject(
-    "batch",
-    contract,
-    settings.read,
-    [steps.validate, steps.plan_collection, steps.finish, steps.report_status],
-    transfers=transfers.HANDLERS,
-    unread=("jobs",),
-)
+SUBJECT = Subject("batch", contract, settings.read, steps, transfers=transfers.HANDLERS, unread=("jobs",))

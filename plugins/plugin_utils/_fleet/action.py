@@ -14,7 +14,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._host.problem import Problem
-from .._problems import Refusal
+from .._problems import HostProblem, Refusal
 from .._reports.output import Output
 from .inventory import Inventory
 from .remote import Remote, StageFailed
@@ -47,6 +47,12 @@ class SubjectAction(ActionBase):
         super().run(tmp, task_vars)
         self._variables: Values = task_vars or {}
         self._store = run_store().part(self.SUBJECT.name)
+        if self._task.args.get("step") != "validate" and not self._store.has("settings"):
+            cause = f"The role {self.SUBJECT.role} has not checked its variables in this run."
+            return {
+                "failed": True,
+                "msg": str(Problem(cause, "Run its entry point validate first, or main.")),
+            }
         if "stage" in self._task.args:
             return self._do_stage(self._task.args["stage"])
         try:
@@ -57,6 +63,7 @@ class SubjectAction(ActionBase):
     def _do_step(self, name: str) -> Values:
         subject, variables = self.SUBJECT, self._variables
         if name == "validate":
+            self._refuse_free_strategy()
             self._store.clear()
             self._store.put("settings", SettingsReader(subject, self, variables).read())
         settings, connections = self._store.get("settings")
@@ -77,7 +84,7 @@ class SubjectAction(ActionBase):
         if name == "validate":
             self._store.put("hosts", run.hosts)
         self._store.part("requests").clear()
-        {step.__name__: step for step in subject.steps}[name](run)
+        getattr(subject.steps, name)(run)
         for stage, requests in run.given.items():
             self._store.part("outcomes", stage.name).clear()
             for host, request in requests.items():
@@ -85,6 +92,13 @@ class SubjectAction(ActionBase):
                     host, (stage, request, subject.home(settings[host]))
                 )
         return {"changed": False, "stages": [stage.name for stage in run.given], **run.result}
+
+    def _refuse_free_strategy(self) -> None:
+        """A step must wait for the stages before it, on all hosts."""
+        strategy = self._task.get_play().strategy
+        if strategy.endswith(("free", "host_pinned")):
+            cause = f"The role {self.SUBJECT.role} cannot run with the strategy {strategy}."
+            raise Refusal([HostProblem("all", cause, "Give its play `strategy: linear`.")])
 
     def _do_stage(self, name: str) -> Values:
         if name not in self.SUBJECT.stage_names:

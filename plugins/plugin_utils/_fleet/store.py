@@ -24,10 +24,12 @@ class Store:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._file(key).write_bytes(pickle.dumps(value))
 
+    def has(self, key: str) -> bool:
+        return self._file(key).exists()
+
     def get(self, key: str) -> Any:
         """None if nothing was put."""
-        file = self._file(key)
-        return pickle.loads(file.read_bytes()) if file.exists() else None
+        return pickle.loads(self._file(key).read_bytes()) if self.has(key) else None
 
     def clear(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

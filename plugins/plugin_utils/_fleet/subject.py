@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Generic
@@ -10,7 +10,7 @@ from typing import Generic
 from ...module_utils._host.stages import Handlers, Stage
 from . import registry
 from .remote import Remote
-from .run import FAIL, Run, SettingsT
+from .run import FAIL, SettingsT
 from .variables import Variables
 
 
@@ -20,8 +20,8 @@ class Subject(Generic[SettingsT]):
     # The module that declares its stages.
     contract: ModuleType
     read_settings: Callable[[Variables], SettingsT]
-    # A role names each by its function's name. The step `validate` comes first, with the settings just read.
-    steps: Sequence[Callable[[Run[SettingsT]], None]]
+    # The module with a function for each step. `validate` comes first, with the settings just read.
+    steps: ModuleType
     # Stages that run on the controller, to move files or to call a host more than once.
     transfers: Handlers[Remote] = field(default_factory=Handlers)
     # Variables that only a transfer reads, because they hold secrets among other things.

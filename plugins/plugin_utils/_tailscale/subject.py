@@ -2,9 +2,4 @@ from ...module_utils._tailscale import contract
 from .._fleet.subject import Subject
 from . import settings, steps
 
-SUBJECT = Subject(
-    "tailscale",
-    contract,
-    settings.read,
-    [steps.validate, steps.plan_leaving, steps.plan_tracing, steps.report_status],
-)
+SUBJECT = Subject("tailscale", contract, settings.read, steps)

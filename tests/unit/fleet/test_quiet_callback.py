@@ -133,7 +133,11 @@ def users_run(tmp_path_factory):
         {"name": "Hide", "raw": "echo {{ item }}", "loop": ["{{ secret }}"], **hidden},
         {"name": "Hide", "debug": {"var": "secret"}, **hidden},
         {"name": "Hide", "fail": {"msg": "{{ secret }}"}, **hidden},
-        {"name": "Ours", "meshfleet.compute._fleet": {"step": "begin", "roles": ["llm"]}, "ignore_errors": True},
+        {
+            "name": "Ours",
+            "meshfleet.compute._fleet": {"step": "begin", "roles": ["llm"]},
+            "ignore_errors": True,
+        },
         {
             "block": [{"name": "Slip", "fail": {"msg": "Slipped"}}],
             "rescue": [{"name": "Catch", "debug": {"msg": "Caught"}}],

@@ -51,3 +51,9 @@ def test_an_undefined_variable_names_its_host(tmp_path):
     validate(tmp_path, play={"vars": variables}).failed(
         "c: ray_num_cpus cannot be read", "'cores' is undefined"
     )
+
+
+def test_a_role_that_could_skip_its_work_unseen_is_refused(tmp_path):
+    validate(tmp_path, play={"strategy": "free"}).failed("cannot run with the strategy free")
+    joining = {"import_role": {"name": "meshfleet.compute.tailscale", "tasks_from": "apply"}}
+    validate(tmp_path, task=joining).failed("Run its entry point validate first")

@@ -1,6 +1,7 @@
 """Every subject has the shape that docs/development.md describes."""
 
 import importlib
+import inspect
 import re
 
 import pytest
@@ -59,7 +60,8 @@ def test_its_role_takes_only_known_steps_and_stages_and_every_step(name):
         subject(name).stage_names
     )
     steps = {arguments["step"]: task.get("run_once") for task, arguments in ours if "step" in arguments}
-    assert steps == {step.__name__: True for step in subject(name).steps}
+    source = inspect.getsource(subject(name).steps)
+    assert steps == dict.fromkeys(re.findall(r"^def ([a-z]\w*)", source, re.MULTILINE), True)
 
 
 @each_subject
