@@ -87,14 +87,13 @@ def test_the_page_shows_it_all_with_problems_first():
 def test_the_example_of_every_module_and_role_runs_in_check_mode():
     on("head", "sudo mkdir -p /scratch/runs; sudo ln -s ~/scan /scratch/runs/fit; sudo chown pat /scratch")
     run("cp", llama.MODEL, machines.root_of("head") / "srv/model.gguf")
-    groups = {"ray": "ray_head:ray_workers", "role": "ray_head", "llm": "llm", "roce": "roce_ring"}
     plays = examples.of_roles()
     for name, tasks in examples.of_plugins("modules").items():
-        is_role = "ansible.builtin.import_role" in tasks[0]
-        subject = name.partition("_")[0]
-        hosts = groups.get(subject, "head") if is_role else "spark3" if subject in ("roce", "cx7") else "head"
-        if (play := {"hosts": hosts, "gather_facts": False, "tasks": tasks}) not in plays:
-            plays.append(play)
+        # An internal module's example only points to its role.
+        if not name.startswith("_"):
+            plays.append(
+                {"hosts": "spark3" if name == "cx7_facts" else "head", "gather_facts": False, "tasks": tasks}
+            )
     (STATE / "examples.yml").write_text(json.dumps(plays))
     arguments = ["--check", "-iextensions/molecule/whole_fleet/inventory", "-eansible_pipelining=true"]
     ran = attempt(["ansible-playbook", *arguments, STATE / "examples.yml"], cwd=REPOSITORY).succeeded()
