@@ -10,9 +10,9 @@ from tests.integration import spark_steps
 from tests.integration.model_steps import give_binaries
 from tests.integration.ray_steps import HOSTS, try_every_host
 from tests.integration.steps import OUTPUT, Fleet, asleep, attempt, leftovers, on, saved_report
-from tests.lab import llama, machines
+from tests.lab import machines
 from tests.lab.layout import REPOSITORY, SPARKS, STATE
-from tests.lab.shell import run, wait_until
+from tests.lab.shell import wait_until
 
 fleet = Fleet("whole_fleet")
 SCREENSHOT = REPOSITORY / "meshfleet-output/status.png"
@@ -85,8 +85,6 @@ def test_the_page_shows_it_all_with_problems_first():
 
 
 def test_the_example_of_every_module_and_role_runs_in_check_mode():
-    on("head", "sudo mkdir -p /scratch/runs; sudo ln -s ~/scan /scratch/runs/fit; sudo chown pat /scratch")
-    run("cp", llama.MODEL, machines.root_of("head") / "srv/model.gguf")
     plays = examples.of_roles()
     for name, tasks in examples.of_plugins("modules").items():
         # An internal module's example only points to its role.
