@@ -78,12 +78,14 @@ class Service:
     def stop(self) -> None:
         self.supervisor.ensure_stopped(self.changes)
 
-    def start(self, files: Files) -> None:
-        """It stops nothing: one host cannot know whether the others are at work."""
+    def refuse_restart(self, files: Files) -> None:
+        """One host cannot know whether the others are at work, so only the planner may stop a service."""
         if not self.changes.check_mode and self.needs_restart(files):
-            raise Problem(
-                f"{self.supervisor.name} came up during this run, and needs a restart.", "Run this again."
-            )
+            cause = f"{self.supervisor.name} came up or changed during this run, and needs a restart."
+            raise Problem(cause, "Run this again.")
+
+    def start(self, files: Files) -> None:
+        self.refuse_restart(files)
         for path, content in files.items():
             self.changes.file(path, content, self.access.get(path))
         self.supervisor.ensure_running(self.changes)
@@ -100,17 +102,19 @@ class Service:
 
     def replace(self, files: Files, *, is_up: Callable[[], bool]) -> None:
         """A whole change at once, for a service that may restart at any time, on its own."""
-        is_change = is_outdated(files) or self.previous_file.exists()
         if is_outdated(files):
-            if not self.previous_file.exists() and all(path.exists() for path in files):
+            if not self.previous_file.exists():
                 self.save(None, files)
             self.stop()
         self.start(files)
-        if is_change and not self.changes.check_mode and not is_up():
-            outcome = "It runs as before." if self.previous_file.exists() else "It has no earlier version."
-            self.roll_back()
-            remedy = f"Read its log on the host: {self.supervisor.log_hint}"
-            raise Problem(f"{self.supervisor.name} did not come up. {outcome}", remedy)
+        previous = self.previous()
+        if previous and not self.changes.check_mode and not is_up():
+            cause = f"{self.supervisor.name} did not come up."
+            # A first install has nothing to go back to. It stays unconfirmed, so the next run checks again.
+            if previous.files.keys() == files.keys():
+                self.roll_back()
+                cause += " It runs as before."
+            raise Problem(cause, f"Read its log on the host: {self.supervisor.log_hint}")
         self.confirm()
 
     def remove(self) -> None:

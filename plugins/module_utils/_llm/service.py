@@ -13,7 +13,6 @@ from .._host.access import Access
 from .._host.changes import Changes
 from .._host.digests import digest
 from .._host.host import Host, read_text
-from .._host.problem import Problem
 from .._host.service import Service
 from .._host.stages import Context
 from .._host.systemd import Unit
@@ -59,8 +58,7 @@ def save(context: Context, *, is_serving: bool) -> Node | None:
 def start(context: Context, desired: Desired) -> None:
     changes, own, files = context.changes, of(context), _files(context, desired.node)
     # Before the ports, links or cache of a running service change.
-    if not changes.check_mode and own.needs_restart(files):
-        raise Problem("The model's service changed during this run, and needs a restart.", "Run this again.")
+    own.refuse_restart(files)
     layout.prepare(context.host, changes)
     firewall.close(context, firewall.text(desired))
     if desired.plan:

@@ -68,3 +68,12 @@ def test_a_replacement_that_does_not_come_up_goes_back_byte_for_byte(service, ke
     with pytest.raises(Problem, match="It runs as before"):
         service.replace({key: b"broken"}, is_up=lambda: False)
     assert service.supervisor.starts == [b"hunter2", program, b"broken", program]
+
+
+def test_a_first_install_that_does_not_come_up_fails_every_run_until_it_does(service, key):
+    files = {key: b"hunter2", key.with_name("unit"): "new"}
+    for _ in range(2):
+        with pytest.raises(Problem, match="did not come up"):
+            service.replace(files, is_up=lambda: False)
+    service.replace(files, is_up=lambda: True)
+    assert service.previous() is None
