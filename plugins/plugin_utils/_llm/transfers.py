@@ -17,6 +17,7 @@ from ...module_utils._llm.checksums import Checksum
 from ...module_utils._llm.contract import Build, Delivery, ModelSource, Peek, Recording, SharedBuild
 from ...module_utils._llm.stored_plan import Model, Shard
 from .._fleet.remote import Remote
+from .._problems import refusal
 from .._sizes import show_size
 from . import model_source, source
 from .model_source import Head
@@ -26,10 +27,13 @@ HANDLERS = Handlers[Remote]()
 
 @HANDLERS.handles(contract.READ_MODEL)
 def read_model(remote: Remote, model: ModelSource) -> Model:
-    if model.on_host:
-        return model_source.read(model, functools.partial(_peek, remote))
-    found = _find_on_controller(model.place, remote.variables.get("inventory_dir"))
-    return model_source.read(replace(model, place=found), model_source.peek_here)
+    try:
+        if model.on_host:
+            return model_source.read(model, functools.partial(_peek, remote))
+        found = _find_on_controller(model.place, remote.variables.get("inventory_dir"))
+        return model_source.read(replace(model, place=found), model_source.peek_here)
+    except Problem as problem:
+        raise refusal(remote.host, [problem]) from None
 
 
 @HANDLERS.handles(contract.BRING_MODEL)
