@@ -7,4 +7,5 @@
 
 - name: Batch jobs
   ansible.builtin.import_playbook: parts/role.yml
-  vars: {__role: batch, __entry: main}
+  # Jobs run as the login user, whatever the inventory asks for other roles.
+  vars: {__role: batch, __entry: main, ansible_become: false}

@@ -31,7 +31,7 @@
 
 - name: Batch jobs
   ansible.builtin.import_playbook: parts/role.yml
-  vars: {__role: batch, __entry: status}
+  vars: {__role: batch, __entry: status, ansible_become: false}
   tags: [batch]
 
 - name: Print and save the report

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Stage sweeps and sized MPI jobs, run them, and resume them
     description:
       - It needs no root, and installs nothing outside the jobs' folders.
-      - Jobs run as the login user, whatever C(become) says. It registers C(batch_report).
+      - It registers C(batch_report).
     author: The meshfleet developers
     examples: |
       - name: Stage a sweep

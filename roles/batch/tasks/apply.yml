@@ -1,20 +1,16 @@
 ---
-- name: Work as the login user, whatever the inventory asks for other roles
-  vars:
-    ansible_become: false
-  block:
-    - name: Stage, submit and cancel
-      meshfleet.compute._batch:
-        stage: apply
+- name: Stage, submit and cancel
+  meshfleet.compute._batch:
+    stage: apply
 
-    - name: Choose what to wait for and to fetch
-      meshfleet.compute._batch:
-        step: plan_collection
-      run_once: true
+- name: Choose what to wait for and to fetch
+  meshfleet.compute._batch:
+    step: plan_collection
+  run_once: true
 
-    - name: Wait, and fetch results
-      meshfleet.compute._batch:
-        stage: collect
+- name: Wait, and fetch results
+  meshfleet.compute._batch:
+    stage: collect
 
 - name: Print and save the report
   meshfleet.compute._batch:

@@ -2,11 +2,9 @@
 - name: Validate
   ansible.builtin.import_tasks: validate.yml
 
-- name: Read the run folders, as the login user
+- name: Read the run folders
   meshfleet.compute._batch:
     stage: status
-  vars:
-    ansible_become: false
   ignore_unreachable: true
 
 - name: Report on the jobs
