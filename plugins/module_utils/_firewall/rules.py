@@ -106,7 +106,9 @@ def _sources(sources: list[str]) -> str:
     try:
         return "{ " + ", ".join(map(str, sorted(set(map(ipaddress.IPv4Address, sources))))) + " }"
     except ValueError as error:
-        raise Problem(f"A firewall source is not an IPv4 address: {error}.", "Correct it.") from None
+        raise Problem(
+            f"A firewall source is not an IPv4 address: {error}.", "Give one such as 192.0.2.7."
+        ) from None
 
 
 def _matching(pattern: str, text: str, what: str) -> str:

@@ -27,7 +27,7 @@ from .contract import (
     Setup,
     Survey,
 )
-from .node import Node
+from .converge import Node
 
 HANDLERS = Handlers[Context]()
 # A diagnosis listens for longer, to catch a link that flaps.

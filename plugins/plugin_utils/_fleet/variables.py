@@ -64,6 +64,8 @@ class Variables:
                 )
             elif not isinstance(value, str):
                 self.refuse(f"{self._role}_{name}.{key} was not read as text.", "Quote it.")
+            elif "\0" in value:
+                self.refuse(f"{self._role}_{name}.{key} has a NUL character.", "Remove it.")
 
     def build(self, kind: type[Built], **others: object) -> Built:
         """A dataclass whose fields are named as the variables are. Give it no field for a secret."""
