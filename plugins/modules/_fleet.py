@@ -11,6 +11,5 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Use a playbook instead
-  ansible.builtin.import_playbook: meshfleet.compute.status
+# Run a playbook instead: ansible-playbook meshfleet.compute.status
 """
