@@ -92,8 +92,8 @@ def test_the_upgrade_adds_pip_and_changes_no_other_package(proxy):
     second = fleet.play("site", "-vvv").succeeded()
     assert not second.changed
     for host in HOSTS:
-        # Three modules, and the search for an interpreter.
-        assert len(re.findall(rf"^<{host}> SSH: EXEC ", second.text, re.MULTILINE)) == 4
+        # Two modules, and the search for an interpreter.
+        assert len(re.findall(rf"^<{host}> SSH: EXEC ", second.text, re.MULTILINE)) == 3
 
 
 def test_only_traffic_that_leaves_the_fleet_goes_to_the_proxy(proxy):
