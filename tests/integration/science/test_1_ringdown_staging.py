@@ -73,4 +73,4 @@ def test_we_stage_what_ringdown_pipe_does_and_can_adopt_its_folder(name, tmp_pat
     for folder in theirs.glob("engine/*"):
         (folder / "result.nc").write_text("a result")
     (adopted,) = desk.apply({"ringdown": "pipe.ini", "directory": str(theirs), "adopt": True})
-    assert adopted["done"] == len(times(theirs))
+    assert adopted.done == len(times(theirs))
