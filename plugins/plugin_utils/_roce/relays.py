@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ...module_utils._roce.ranks import FIRST_PREF
 from ...module_utils._roce.routes import Route
 from ...module_utils._roce.rules import Rule
 from .cabling import CLOCKWISE, COUNTER_CLOCKWISE, RELAYED_SIZE, Cabling
 from .ports import Port
 
-FIRST_PREF = 49152
 MARKED, IPV4 = "0x88b5", "0x0800"
 ROCE_UDP_PORT = 4791
 # A queue pair with this flow label sends from the UDP port that the marker matches.
