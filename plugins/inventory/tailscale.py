@@ -75,6 +75,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 
 from ..module_utils._host.problem import Problem
 from ..plugin_utils._fields import Fields
+from ..plugin_utils._fleet.templating import render
 from ..plugin_utils._tailscale.devices import Device, group_for
 from ..plugin_utils._tailscale.sources import Source
 
@@ -106,7 +107,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def _devices(self, path: str, may_be_cached: bool) -> list[Device]:
         kind = self.get_option("source")
-        url, tailnet, key = (self.templar.template(self.get_option(o)) for o in ("url", "tailnet", "api_key"))
+        url, tailnet, key = (
+            render(self.templar, name, self.get_option(name), is_secret=name == "api_key")
+            for name in ("url", "tailnet", "api_key")
+        )
         entry = self.get_cache_key(f"{path} {kind} {url} {tailnet}")
         if self.get_option("cache") and may_be_cached and (kept := self._cache.get(entry)):
             return [Device(**values) for values in kept]

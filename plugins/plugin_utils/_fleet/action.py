@@ -19,9 +19,10 @@ from .._reports.output import Output
 from .inventory import Inventory
 from .remote import Remote, StageFailed
 from .run import FAIL, Outcome, Run
-from .settings import SettingsReader, plain
+from .settings import SettingsReader
 from .store import Store
 from .subject import Subject
+from .templating import plain, render
 
 Values = dict[str, Any]
 
@@ -148,10 +149,8 @@ class SubjectAction(ActionBase):
 
     def _secret(self, name: str) -> str | None:
         """From the task's `secrets`, or else from the role's variable."""
-        from_task = self._task.args.get("secrets", {})
-        value = from_task.get(name) or self._templar.template(
-            self._variables.get(f"{self.SUBJECT.role}_{name}")
-        )
+        value, variable = self._task.args.get("secrets", {}).get(name), f"{self.SUBJECT.role}_{name}"
+        value = value or render(self._templar, variable, self._variables.get(variable), is_secret=True)
         if not value:
             return None
         # A mapping goes as one text, or Ansible would blot each of its values, even "1", out of replies.

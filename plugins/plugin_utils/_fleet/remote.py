@@ -8,13 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from ansible.errors import AnsibleError
-
 from ...module_utils._host import messages
-from ...module_utils._host.problem import Problem
 from ...module_utils._host.stages import Reply, Request, Stage
 from .._reports.output import Output
 from .spelling import Spelling
+from .templating import render
 
 
 class StageFailed(Exception):
@@ -48,10 +46,7 @@ class Remote:
 
     def variable(self, name: str) -> Any:
         """One of those that `Subject.unread` leaves to a transfer. None if it is not set."""
-        try:
-            value = self.action._templar.template(self.variables.get(name))
-        except AnsibleError as error:
-            raise Problem(f"{name} cannot be read: {error}", "Correct its template.") from None
+        value = render(self.action._templar, name, self.variables.get(name), is_secret=True)
         return Spelling(self.action._loader.get_text_file_contents).as_meant(value, name)
 
     def call(self, stage: Stage[Request, Reply], request: Request) -> Reply:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Generic
 
-from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.parsing.vault import EncryptedString
 from ansible.playbook.play_context import PlayContext
 
 from ...module_utils._host.problem import Problem
@@ -19,6 +17,7 @@ from .inventory import Connection
 from .run import SettingsT
 from .spelling import Spelling
 from .subject import Subject
+from .templating import plain, render
 from .variables import Variables
 
 Values = dict[str, Any]
@@ -74,7 +73,11 @@ class SettingsReader(Generic[SettingsT]):
         for written in variables:
             if written not in self._options and (meant := written.lower().replace("-", "_")) in self._options:
                 # It may be the user's own variable, from which the right one is set.
-                theirs, ours = (templar.template(variables.get(name)) for name in (written, meant))
+                is_secret = self._is_secret(meant)
+                theirs, ours = (
+                    faults.attempt(render, templar, name, variables.get(name), is_secret=is_secret)
+                    for name in (written, meant)
+                )
                 if theirs != ours:
                     cause = f"{written} is not {meant}, so it would be ignored."
                     faults.problems.append(Problem(cause, f"Rename it to {meant}."))
@@ -86,11 +89,8 @@ class SettingsReader(Generic[SettingsT]):
 
     def _value(self, name: str, variables: Values, templar: Any) -> object:
         option = self._options[name]
-        try:
-            value = templar.template(variables[name])
-            value = plain(value) if option.get("no_log") else self._spelling.as_meant(value, name)
-        except AnsibleError as error:
-            raise Problem(f"{name} cannot be read: {error}", "Correct its template.") from None
+        value = render(templar, name, variables[name], is_secret=self._is_secret(name))
+        value = plain(value) if option.get("no_log") else self._spelling.as_meant(value, name)
         # Ansible would make text of anything, and so hide what YAML had made of it.
         if "str" in (option["type"], option.get("elements")):
             for item in value if isinstance(value, list) else [value]:
@@ -98,6 +98,10 @@ class SettingsReader(Generic[SettingsT]):
                     misread = "a number or a truth value" if option.get("no_log") else repr(item)
                     raise Problem(f"{name} was read as {misread}, not as text.", "Quote it.")
         return value
+
+    def _is_secret(self, name: str) -> bool:
+        is_unread = name.removeprefix(f"{self._subject.role}_") in self._subject.unread
+        return is_unread or bool(self._options[name].get("no_log"))
 
     def _check(self, given: Values) -> SettingsT | list[Problem]:
         role = self._subject.role
@@ -118,12 +122,3 @@ class SettingsReader(Generic[SettingsT]):
             if option.get("no_log") and f"'{name}'" in message:
                 return f"{name} is not of type {option['type']}."
         return message
-
-
-def plain(value: object) -> Any:
-    """A templated value in plain containers, with what was vaulted as text."""
-    if isinstance(value, Mapping):
-        return {key: plain(inner) for key, inner in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [plain(inner) for inner in value]
-    return str(value) if isinstance(value, EncryptedString) else value

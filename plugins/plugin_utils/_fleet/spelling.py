@@ -53,6 +53,9 @@ class Spelling:
         if isinstance(value, (int, float)) and (written := self._written(value)):
             in_doubt = NOT_DECIMAL.fullmatch(written) or (is_untyped and LOSES_CHARACTERS.fullmatch(written))
             if in_doubt and yaml.safe_load(written) == value:
+                if "env" in trail:
+                    # It may be a secret.
+                    raise Problem(f"{where} was read as another number than is written.", "Quote it.")
                 raise _misread(where, written, value)
         return str(value) if isinstance(value, EncryptedString) else value
 

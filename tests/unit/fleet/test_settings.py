@@ -57,3 +57,27 @@ def test_a_role_that_could_skip_its_work_unseen_is_refused(tmp_path):
     validate(tmp_path, play={"strategy": "free"}).failed("cannot run with the strategy free")
     joining = {"import_role": {"name": "meshfleet.compute.tailscale", "tasks_from": "apply"}}
     validate(tmp_path, task=joining).failed("Run its entry point validate first")
+
+
+@pytest.mark.parametrize(
+    ("variables", "phrase"),
+    [
+        ('ray_index_url: "a{{hunter2}}"', "ray_index_url cannot be read: the template at"),
+        ('ray_environment: {KEY: "{{ x hunter2 }}"}', "variables.yml:1:24 fails"),
+        ("RAY_INDEX_URL: \"{{ lookup('file', 'hunter2') }}\"", "RAY_INDEX_URL cannot be read"),
+        ("ray_environment:\n  KEY: !vault |\n    $ANSIBLE_VAULT;1.1;AES256\n    3132", "cannot be decrypted"),
+    ],
+)
+def test_a_secrets_template_error_says_where_and_quotes_nothing(tmp_path, variables, phrase):
+    (tmp_path / "variables.yml").write_text(variables)
+    assert "hunter2" not in validate(tmp_path, "-vvv", "-e@variables.yml").failed(phrase).text
+
+
+@pytest.mark.parametrize(("value", "secret"), [('"a{{hunter2}}"', "hunter2"), ("0777123", "777123")])
+def test_no_error_quotes_a_jobs_env(tmp_path, value, secret):
+    (tmp_path / "hosts.yml").write_text(
+        "batch:\n  hosts:\n    here:\n      ansible_connection: local\n"
+        f"      batch_jobs: [{{name: a, directory: {tmp_path}/a, command: [id], env: {{KEY: {value}}}}}]\n"
+    )
+    refused = ansible(tmp_path, "playbook", "-ihosts.yml", "meshfleet.compute.batch", "--check")
+    assert secret not in refused.failed("here: batch_jobs").text
