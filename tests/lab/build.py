@@ -11,7 +11,7 @@ import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
-from . import debian, llama, science, slurm_image, spark_image, toolchain, vendor_repository
+from . import cuda, debian, llama, science, slurm_image, spark_image, toolchain, vendor_repository
 from .layout import ANSIBLES, CACHE, FLEET_PYTHON, MIRROR_URL, OLDER_RAY, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
@@ -34,6 +34,7 @@ def build_for_drills():
     install_tools(["chromium"])
     toolchain.provide(CACHE / "toolchain")
     cached("slurm-strict", slurm_image.build_strict, (SOURCE / "slurm_image.py").read_text())
+    cached("cuda", cuda.build, cuda.PACKAGES)
     for name, (builder, *inputs) in science.BUILDS.items():
         cached(f"programs/{name}", builder, *inputs)
     for name, (python, requirement) in ANSIBLES.items():

@@ -13,7 +13,7 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._llm import reci
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import source
 
 PROGRAMS, SOURCE_ARCHIVE = CACHE / "llama/bin", CACHE / "llama/source.tar.gz"
-RECIPE = [source.SHA256, recipe.ON, recipe.OFF]
+RECIPE = [source.SHA256, recipe.OPTIONS]
 # Optimising the parsers and HTTP would only lengthen the build.
 COMPILE = """#!/bin/sh
 for source; do :; done

@@ -13,10 +13,12 @@ from .._host.problem import Problem
 SERVER, BENCH, WORKER = "llama-server", "llama-bench", "ggml-rpc-server"
 # Older releases' name for the worker.
 OLD_WORKER = "rpc-server"
-# Static and without OpenMP, so that a host which receives a build needs no library. Nothing is downloaded.
-ON = ["GGML_RPC", "GGML_NATIVE"]
+# A static build for ROCm links only if it is position-independent.
+ON = ["GGML_RPC", "GGML_NATIVE", "CMAKE_POSITION_INDEPENDENT_CODE"]
+# A host that receives a build may lack any library that the builder happens to have. Nothing is downloaded.
 OFF = [
     *("BUILD_SHARED_LIBS", "GGML_CCACHE", "GGML_OPENMP", "GGML_RPC_RDMA", "LLAMA_CURL", "LLAMA_OPENSSL"),
+    "GGML_CUDA_NCCL",
     *(
         "LLAMA_BUILD_APP",
         "LLAMA_BUILD_EXAMPLES",
@@ -25,6 +27,13 @@ OFF = [
         "LLAMA_USE_PREBUILT_UI",
     ),
     "LLAMA_SUBPROCESS",
+]
+OPTIONS = [
+    *(f"-D{name}=ON" for name in ON),
+    *(f"-D{name}=OFF" for name in OFF),
+    "-DCMAKE_BUILD_TYPE=Release",
+    # Otherwise git counts it where there is git, and hosts of two kinds report two versions.
+    "-DLLAMA_BUILD_NUMBER=1",
 ]
 BYTES_A_COMPILER = 2 << 30
 
@@ -54,13 +63,8 @@ def compile_programs(
         work / "meshfleet-build",
         min(limits.cpus(host), max(1, limits.memory(host) // BYTES_A_COMPILER)),
     )
-    settings = [
-        *(f"-D{name}=ON" for name in ON),
-        *(f"-D{name}=OFF" for name in OFF),
-        "-DCMAKE_BUILD_TYPE=Release",
-    ]
     for argv in (
-        ["cmake", f"-S{found[0]}", f"-B{build}", *settings, f"-DLLAMA_BUILD_COMMIT={version}", *options],
+        ["cmake", f"-S{found[0]}", f"-B{build}", *OPTIONS, f"-DLLAMA_BUILD_COMMIT={version}", *options],
         # A running model keeps the CPU.
         ["nice", "cmake", "--build", str(build), "--parallel", str(jobs), "--target", SERVER, BENCH, worker],
     ):

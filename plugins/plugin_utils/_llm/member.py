@@ -81,7 +81,7 @@ class Member:
         """The name of its build. `source` is the checksum of llama.cpp's source."""
         inputs: list[object] = [self.resources.kind]
         if not self.settings.setup.binaries:
-            inputs += [source, recipe.ON, recipe.OFF, self.settings.cmake_options]
+            inputs += [source, recipe.OPTIONS, self.settings.cmake_options]
         return digest(inputs)[:12]
 
     def link_from(self, leader: Member, *, check_mode: bool) -> Link:
