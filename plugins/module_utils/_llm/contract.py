@@ -94,6 +94,8 @@ class ModelSource(Message):
     on_host: bool
     # The deployed model, which spares reading it again.
     known: Model | None = None
+    # The place of its projector. True takes the one that lies beside it, and False none.
+    projector: str | bool = True
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from .._compute import amd
@@ -76,6 +77,8 @@ def _cuda(host: Host) -> Toolkit:
     options = [
         "-DGGML_CUDA=ON",
         f"-DCMAKE_CUDA_COMPILER={nvcc}",
+        # CMake looks for the libraries apart from the compiler, and only in the PATH and /usr/local/cuda.
+        f"-DCUDAToolkit_ROOT={Path(nvcc).parents[1]}",
         f"-DCMAKE_CUDA_ARCHITECTURES={';'.join(needed)}",
     ]
     return Toolkit("".join(version), options)

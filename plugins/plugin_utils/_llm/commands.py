@@ -6,20 +6,12 @@ from collections.abc import Mapping
 
 from ...module_utils._host.network import LOOPBACK
 from ...module_utils._llm import layout
-from ...module_utils._llm.node import CPU, PROTOCOL, Leader, Worker
+from ...module_utils._llm.node import PROTOCOL, Leader, Worker
 from ...module_utils._llm.recipe import SERVER, WORKER
 from ...module_utils._llm.stored_plan import Layers, Model
+from . import llama_options
 from .member import Link, Member
-from .split import context_of
-
-# As variables, which a release that does not know one ignores.
-LEADER_ENVIRONMENT = {
-    # llama.cpp would move layers as it sees fit, and keep gigabytes of prompts that no plan counts.
-    "LLAMA_ARG_FIT": "off",
-    "LLAMA_ARG_CACHE_RAM": "0",
-    # The leader then holds its own layers alone, and not a map of the whole file.
-    "LLAMA_ARG_LOAD_MODE": "none",
-}
+from .split import Wanted
 
 
 def worker(member: Member, build: str, stages: list[Layers], link: Link, model: Model) -> Worker:
@@ -30,7 +22,7 @@ def worker(member: Member, build: str, stages: list[Layers], link: Link, model: 
         protocol=PROTOCOL,
         argv=_argv(member, build, WORKER, options),
         environment={**_environment(member, build), "LLAMA_CACHE": str(layout.TENSORS / model.key)},
-        held=_held(member, stages),
+        held=llama_options.held(model, stages, member.name, leader=link.leader),
         address=link.address,
         port=port,
         watch_port=port + 1,
@@ -40,56 +32,39 @@ def worker(member: Member, build: str, stages: list[Layers], link: Link, model: 
     )
 
 
+def wanted(member: Member) -> Wanted:
+    settings = member.settings
+    return Wanted(settings.context, settings.parallel, "generate", settings.objective, settings.split)
+
+
 def leader(
     member: Member, build: str, stages: list[Layers], workers: dict[str, Worker], model: Model
 ) -> Leader:
-    settings, count = member.settings, len(model.shards)
+    settings = member.settings
     address = member.seen.machine.tailnet_address or LOOPBACK
-    names = [f"model-{n:05}-of-{count:05}.gguf" for n in range(1, count + 1)] if count > 1 else ["model.gguf"]
     options = {
-        "model": layout.RUNTIME / names[0],
         "alias": settings.name or model.name,
         "host": address,
         "port": settings.port,
         "api-key-file": layout.API_KEY,
-        "ctx-size": context_of(settings) * settings.parallel,
-        "parallel": settings.parallel,
-        "log-verbosity": 4,
-        **_placement(member.name, stages, workers),
     }
-    held = _held(member, stages)
-    held[CPU] = held.get(CPU, 0) + model.embedding_bytes
+    servers = {host: f"{node.address}:{node.port}" for host, node in workers.items()}
+    planned = llama_options.server(
+        model, wanted(member), stages, leader=member.name, workers=servers, folder=layout.RUNTIME
+    )
     return Leader(
         build=build,
         protocol=PROTOCOL,
-        argv=[*_argv(member, build, SERVER, options), "--offline", "--no-webui"],
-        environment={**_environment(member, build), **LEADER_ENVIRONMENT},
-        held=held,
+        argv=[*_argv(member, build, SERVER, options), *planned, "--offline", "--no-webui"],
+        environment={**_environment(member, build), **llama_options.ENVIRONMENT},
+        held=llama_options.held(model, stages, member.name, leader=member.name),
         address=address,
         url=f"http://{address}:{settings.port}",
         model=model.key,
-        shards={name: shard.path for name, shard in zip(names, model.shards)},
+        shards={name: shard.path for name, shard in llama_options.file_names(model).items()},
         loaded_file=str(layout.LOADED),
         workers=workers,
     )
-
-
-def _placement(leader_name: str, stages: list[Layers], workers: Mapping[str, Worker]) -> dict[str, object]:
-    offloaded = [stage for stage in stages if (stage.host, stage.device) != (leader_name, CPU)]
-    if not offloaded:
-        return {"device": "none", "n-gpu-layers": 0}
-    counts = [stage.end_layer - stage.start_layer for stage in offloaded]
-    # llama.cpp counts the head as one more layer.
-    counts[-1] += 1
-    devices = (stage.device if stage.host == leader_name else f"RPC{n}" for n, stage in enumerate(offloaded))
-    servers = ",".join(f"{node.address}:{node.port}" for node in workers.values())
-    return {
-        # Before --device, which names what it adds.
-        **({"rpc": servers} if servers else {}),
-        "device": ",".join(devices),
-        "n-gpu-layers": sum(counts),
-        "tensor-split": ",".join(map(str, counts)),
-    }
 
 
 def _argv(member: Member, build: str, program: str, options: Mapping[str, object]) -> list[str]:
@@ -101,8 +76,3 @@ def _argv(member: Member, build: str, program: str, options: Mapping[str, object
 
 def _environment(member: Member, build: str) -> dict[str, str]:
     return {"LD_LIBRARY_PATH": str(layout.BUILDS / build), **member.settings.setup.environment}
-
-
-def _held(member: Member, stages: list[Layers]) -> dict[str, int]:
-    own = (stage for stage in stages if stage.host == member.name)
-    return {stage.device: stage.weight_bytes + stage.cache_bytes for stage in own}

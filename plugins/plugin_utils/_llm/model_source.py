@@ -25,9 +25,11 @@ class Head(NamedTuple):
 
 # For each path or URL, that many of its first bytes.
 Peek = Callable[[list[str], int], list[Head]]
+# The places of the other files in the folder or repository of a place.
+Siblings = Callable[[str], list[str]]
 
 
-def read(source: ModelSource, peek: Peek) -> Model:
+def read(source: ModelSource, peek: Peek, siblings: Siblings) -> Model:
     """It reuses a known model: reading a vocabulary takes seconds, and a hub may be out of reach."""
     places, is_hub, known = gguf_model.shard_names(source.place), "://" in source.place, source.known
     if is_hub and known and known.places == places:

@@ -111,13 +111,14 @@ class Planner:
 
     def _stages(self, measured: Mapping[str, Measurement], trips: Mapping[str, float]) -> list[Layers]:
         def usable(member: Member) -> list[devices.Usable]:
-            embedding = self.model.embedding_bytes if member is self.leader else 0
-            return devices.usable(member, measured[member.name], reserved=embedding)
+            return devices.usable(member, measured[member.name], {})
 
         offered = [device for own in _for_each(self.members, usable).values() for device in own]
         by_host = {name: trips.get(link.address, 0) for name, link in self._links.items()}
         try:
-            return split.stages(self.model, offered, by_host, self.leader.settings, leader=self.leader.name)
+            return split.stages(
+                self.model, offered, by_host, commands.wanted(self.leader), leader=self.leader.name
+            )
         except Problem as problem:
             raise refusal(self.leader.name, [problem]) from None
 

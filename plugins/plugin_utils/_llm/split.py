@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from ...module_utils._host.problem import Problem
 from ...module_utils._llm import stored_plan
@@ -14,7 +15,6 @@ from .._sizes import show_size
 from . import placement
 from .devices import Usable
 from .placement import Model, Node, Stage
-from .settings import Settings
 
 # llama.cpp rounds a request's context up to this.
 CONTEXT_STEP = 256
@@ -22,27 +22,45 @@ CONTEXT_STEP = 256
 TRIPS_A_TOKEN, HANDOVER_SECONDS = 2, 2e-4
 
 
-def context_of(settings: Settings) -> int:
-    return int(-(-settings.context // CONTEXT_STEP) * CONTEXT_STEP)
+@dataclass(frozen=True)
+class Wanted:
+    context: int
+    # The requests at once, each with a cache of its own. With None, four share one.
+    parallel: int | None
+    # generate or embedding.
+    task: str
+    objective: str
+    split: dict[str, int]
+
+    @property
+    def slots(self) -> int:
+        return self.parallel or 4
+
+    @property
+    def cells(self) -> int:
+        return -(-self.context // CONTEXT_STEP) * CONTEXT_STEP * (self.parallel or 1)
 
 
 def stages(
     model: stored_plan.Model,
     devices: list[Usable],
     round_trips: Mapping[str, float],
-    settings: Settings,
+    wanted: Wanted,
     *,
     leader: str,
 ) -> list[Layers]:
-    """`settings` are the leader's, whose RAM has the embedding taken out already."""
-    per_token = model.cache_bytes_per_token * settings.parallel
-    shape = Model(model.layer_bytes, 0, model.head_bytes, per_token * context_of(settings))
+    per_token = model.cache_bytes_per_token * (wanted.parallel or 1)
+    shape = Model(model.layer_bytes, 0, model.head_bytes, model.cache_bytes_per_token * wanted.cells)
     # llama.cpp's order: the leader's RAM takes the first layers, and its GPUs the last.
     ordered = sorted(
         devices, key=lambda device: 1 if device.host != leader else 0 if device.name == CPU else 2
     )
-    if ordered[0].usable_bytes < 0:
-        short = show_size(-ordered[0].usable_bytes)
+    left = ordered[0].usable_bytes - model.embedding_bytes
+    ordered[0] = replace(ordered[0], usable_bytes=max(0, left))
+    if left < 0 and ordered[-1].host == leader and (ordered[-1].borrowed_bytes or 0) >= -left:
+        ordered[-1] = replace(ordered[-1], usable_bytes=ordered[-1].usable_bytes + left)
+    elif left < 0:
+        short = show_size(-left)
         raise Problem(
             f"The leader's RAM is {short} short of holding the embedding.", "List a larger host first."
         )
@@ -53,11 +71,11 @@ def stages(
         )
         return Node(device.label, device.usable_bytes, device.bytes_per_second, hop)
 
-    nodes = {node(device): device for device in ordered}
+    nodes = {node(device): device for device in ordered if device.takes_layers}
     placed = (
-        _by_hand(shape, nodes, settings.split)
-        if settings.split
-        else placement.place(shape, list(nodes), settings.objective)
+        _by_hand(shape, nodes, wanted.split)
+        if wanted.split
+        else placement.place(shape, list(nodes), wanted.objective)
     )
     if not placed:
         raise _no_fit(shape, list(nodes), per_token)

@@ -29,9 +29,9 @@ HANDLERS = Handlers[Remote]()
 def read_model(remote: Remote, model: ModelSource) -> Model:
     try:
         if model.on_host:
-            return model_source.read(model, functools.partial(_peek, remote))
+            return model_source.read(model, functools.partial(_peek, remote), lambda _: [])
         found = _find_on_controller(model.place, remote.variables.get("inventory_dir"))
-        return model_source.read(replace(model, place=found), model_source.peek_here)
+        return model_source.read(replace(model, place=found), model_source.peek_here, lambda _: [])
     except Problem as problem:
         raise refusal(remote.host, [problem]) from None
 

@@ -48,7 +48,7 @@ def write(path, *, tied=False, vocabulary=10, **options):
 
 
 def read(path):
-    return model_source.read(ModelSource(str(path), on_host=False), model_source.peek_here)
+    return model_source.read(ModelSource(str(path), on_host=False), model_source.peek_here, lambda _: [])
 
 
 @pytest.mark.parametrize(("tied", "head"), [(False, 96), (True, 176)])
