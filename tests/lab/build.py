@@ -11,7 +11,20 @@ import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
-from . import cuda, debian, llama, science, slurm_image, spark_image, toolchain, vendor_repository
+from . import (
+    converter,
+    cuda,
+    debian,
+    embedding,
+    llama,
+    registry,
+    science,
+    slurm_image,
+    spark_image,
+    toolchain,
+    vendor_repository,
+    vllm,
+)
 from .layout import ANSIBLES, CACHE, FLEET_PYTHON, MIRROR_URL, OLDER_RAY, REPOSITORY, SOURCE, SUITES
 from .shell import run, write
 
@@ -22,7 +35,9 @@ TOOLS = (
 ).split()
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
-MIRRORED = "cmake dnf firewalld g++ iptables make nftables pacman-package-manager python3-venv rpm ufw"
+MIRRORED = (
+    "cmake dnf firewalld g++ haproxy iptables make nftables pacman-package-manager python3-venv rpm ufw"
+)
 # No debug data, no inlining, and none of the cloud and desktop features, to compile sooner.
 GO_SHORTCUTS = ("-gcflags=all=-dwarf=false -l", "-tags=ts_omit_aws,ts_omit_kube,ts_omit_systray,ts_omit_tpm")
 # Served by an index of its own, as a GPU vendor's torch is.
@@ -37,8 +52,17 @@ def build_for_drills():
     cached("cuda", cuda.build, cuda.PACKAGES)
     for name, (builder, *inputs) in science.BUILDS.items():
         cached(f"programs/{name}", builder, *inputs)
+    build_for_serving()
     for name, (python, requirement) in ANSIBLES.items():
         cached(name, functools.partial(build_controller, python, requirement), python, requirement)
+
+
+def build_for_serving():
+    cached("programs/vllm", vllm.build, vllm.INPUTS)
+    cached("programs/vllm-lab", vllm.build_plugin, vllm.INPUTS, *vllm.plugin_inputs())
+    cached("converter", converter.build, converter.PACKAGES)
+    cached("weights", functools.partial(converter.download, llama.MODEL_NAME), llama.MODEL_NAME)
+    cached("containers", registry.build, registry.MIRRORED, str(vllm.PROGRAM))
 
 
 def build_controller(python, requirement, folder):
@@ -81,7 +105,9 @@ def _tailscale():
 
 def _llama():
     cached("llama", llama.build_programs, llama.RECIPE)
+    cached("converter", converter.build, converter.PACKAGES)
     cached("model", llama.build_model, llama.MODEL_NAME)
+    cached("embedding", embedding.build, embedding.MODEL_NAME)
 
 
 def cached(name, builder, *inputs):

@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from . import control
+from . import control, serve_hosts
 from .layout import (
     CACHE,
     CGROUP,
@@ -23,7 +23,7 @@ from .layout import (
 )
 from .shell import run, spawn, wait_until, write
 
-CONTAINERS = MACHINES | SITES | CROWD
+CONTAINERS = MACHINES | SITES | CROWD | serve_hosts.SERVE
 # Notes where service users and the login user send packets. Root and apt have lower ids.
 WATCH = """
 table inet lab_watch {
@@ -149,6 +149,7 @@ def _boot(names):
             *("--resolv-conf=off", "--link-journal=no", "--capability=CAP_NET_ADMIN"),
             *(f"--machine={name}", f"--directory={root_of(name)}"),
             *([f"--bind={SITE_HOME}:/home"] if name in SITES else []),
+            *(serve_hosts.nspawn_options(name) if name in serve_hosts.SERVE else []),
             f"--bind-ro={PROGRAMS}",
             f"--network-namespace-path=/run/netns/{name}",
         )

@@ -11,18 +11,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import control
+from . import control, machines
 from .layout import (
     CACHE,
     CGROUP,
-    CROWD,
     GATEWAY,
     HOSTS_FILE,
     LOGIN_USER,
-    MACHINES,
     NAME,
     REPOSITORY,
-    SITES,
     SPARKS,
     STATE,
 )
@@ -87,7 +84,7 @@ def init(command):
 def isolate():
     run("mount", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-t", "cgroup2", "none", "/sys/fs/cgroup")
-    hosts = "".join(f"{host.address} {name}\n" for name, host in (MACHINES | SITES | SPARKS | CROWD).items())
+    hosts = "".join(f"{host.address} {name}\n" for name, host in (machines.CONTAINERS | SPARKS).items())
     write(STATE / "hosts", HOSTS_FILE + hosts)
     run("mount", "--bind", STATE / "hosts", "/etc/hosts")
     # Hosts route everything here, so that a test can see their stray packets. None goes further.
