@@ -42,8 +42,8 @@ class Installs:
         made.rename(self.path(name))
         shutil.rmtree(scratch)
 
-    def remove_others(self, changes: Changes, name: str | None) -> None:
+    def remove_others(self, changes: Changes, *names: str | None) -> None:
         for other in self.names():
-            if other != name:
+            if other not in names:
                 changes.remove(self.path(other))
         changes.remove(self.folder / SCRATCH)

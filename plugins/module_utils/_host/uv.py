@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import packages
-from .host import SYSTEM_PATH, read_text
+from . import accounts, packages
+from .changes import Changes
+from .host import SYSTEM_PATH, Host, read_text
 from .problem import Problem
 from .stages import Context
 
@@ -43,6 +46,12 @@ class Sources:
         return ["--no-index"] if self.wheelhouse else []
 
 
+def sources(context: Context) -> Sources:
+    secrets = context.secrets
+    environment = json.loads(secrets.get("install_environment", "{}"))
+    return Sources(secrets.get("wheelhouse"), secrets.get("index_url"), environment)
+
+
 @dataclass(frozen=True)
 class Uv:
     context: Context
@@ -56,13 +65,13 @@ class Uv:
 
     def install_itself(self) -> None:
         host = self.context.host
-        if host.run([self._program, "--version"]).stdout.split()[1:2] == [VERSION]:
+        if host.run([self.program, "--version"]).stdout.split()[1:2] == [VERSION]:
             return
         if not host.run([sys.executable, "-c", "import ensurepip"]).ok:
             if self.context.home:
                 raise Problem(f"{sys.executable} cannot make virtual environments.", "Install python3-venv.")
             packages.install(host, self.context.changes, "python3-venv", subject=self.subject)
-        own = self._program.parents[1]
+        own = self.program.parents[1]
         self._must([sys.executable, "-m", "venv", "--clear", own], "make an environment for uv", self.remedy)
         pip: list[str | Path] = [
             own / "bin/python",
@@ -79,7 +88,21 @@ class Uv:
         # Relocatable, or the scripts in a copy of the environment would run the original.
         options = ["--no-project", "--allow-existing", "--relocatable", "--python", python]
         # This PATH leaves out private interpreters, such as pyenv's, that a service user cannot run.
-        self._must([self._program, "venv", *options, environment], doing, remedy, PATH=SYSTEM_PATH)
+        self._must([self.program, "venv", *options, environment], doing, remedy, PATH=SYSTEM_PATH)
+
+    def lacking(self, environment: Path, requirements: Sequence[str], *, doing: str) -> set[str]:
+        """The names of the packages that an install would add."""
+        argv: list[str | Path] = [self.program, "pip", "compile", "--python", environment, "--no-header"]
+        pins = self.context.host.must(
+            [*argv, "--no-annotate", *self.sources.options, "-"],
+            doing=doing,
+            remedy=self.remedy,
+            environment=self.variables,
+            stdin="\n".join(requirements),
+            timeout=None,
+        )
+        present = {found.partition("-")[0].lower().replace("_", "-") for found in distributions(environment)}
+        return {pin.split()[0].partition("==")[0] for pin in pins.splitlines()} - present
 
     def install(
         self,
@@ -91,7 +114,7 @@ class Uv:
         first_index: str | None = None,
         options: Sequence[str | Path] = (),
     ) -> None:
-        argv: list[str | Path] = [self._program, "pip", "install", "--python", environment, *options]
+        argv: list[str | Path] = [self.program, "pip", "install", "--python", environment, *options]
         variables = {}
         if first_index:
             variables["UV_INDEX"] = first_index
@@ -104,19 +127,23 @@ class Uv:
     def _must(
         self, argv: Sequence[str | Path], doing: str, remedy: str, stdin: str = "", **more: str
     ) -> None:
-        # URLs may hold passwords, so they go in the environment and not on the command line.
-        folders = {
-            "UV_CACHE_DIR": str(self.folder / "cache"),
-            "UV_PYTHON_INSTALL_DIR": str(self.folder / "python"),
-        }
-        variables = {**folders, **more, **self.sources.variables()}
+        variables = {**more, **self.variables}
         # No limit of ours: torch is gigabytes, and both tools give up on a stalled download.
         self.context.host.must(
             argv, doing=doing, remedy=remedy, environment=variables, stdin=stdin, timeout=None
         )
 
     @property
-    def _program(self) -> Path:
+    def variables(self) -> dict[str, str]:
+        """URLs may hold passwords, so they go in the environment and not on the command line."""
+        folders = {
+            "UV_CACHE_DIR": str(self.folder / "cache"),
+            "UV_PYTHON_INSTALL_DIR": str(self.folder / "python"),
+        }
+        return {**folders, **self.sources.variables()}
+
+    @property
+    def program(self) -> Path:
         return self.folder / "uv/bin/uv"
 
 
@@ -127,6 +154,31 @@ def distributions(environment: Path) -> set[str]:
 def receipt(environment: Path) -> set[str]:
     """What the environment had when it was finished; nothing, if it never was."""
     return set(read_text(environment / RECEIPT).splitlines())
+
+
+def is_whole(environment: Path) -> bool:
+    expected = receipt(environment)
+    return bool(expected) and expected <= distributions(environment) and (environment / "bin/python").exists()
+
+
+def note_if_lacking(changes: Changes, environment: Path, wanted: Sequence[str]) -> bool:
+    """Report an environment that is missing or damaged, and return whether to build it."""
+    if is_whole(environment):
+        return False
+    expected = receipt(environment)
+    before = sorted(expected & distributions(environment))
+    return changes.note(environment, "\n".join(before), "\n".join(sorted(expected) or wanted))
+
+
+def require_runnable(host: Host, environment: Path, user: str, setting: str) -> None:
+    python = environment / "bin/python"
+    if not host.run([python, "-c", "import ssl"], user=accounts.ids(user)).ok:
+        interpreter = python.resolve()
+        shutil.rmtree(environment)
+        raise Problem(
+            f"The user {user} cannot run {interpreter}.",
+            f"Set {setting} to an interpreter outside private home folders, or leave it unset.",
+        )
 
 
 def write_receipt(environment: Path) -> None:
