@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+# The two sizes, as an entry, Wanted and Layout all name them.
+SIZES = ("tensor_parallel", "pipeline_parallel")
+
 
 @dataclass(frozen=True)
 class Device:

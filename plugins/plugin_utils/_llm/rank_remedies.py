@@ -11,10 +11,9 @@ from ...module_utils._host.problem import Problem
 from .hf_config import Model
 from .rank_fit import fit
 from .rank_grids import subsets
-from .rank_layout import Candidate, Layout, Wanted
+from .rank_layout import SIZES, Candidate, Layout, Wanted
 
 MOST_SUGGESTIONS, MOST_ADDED_HOSTS = 3, 16
-SIZES = ("tensor_parallel", "pipeline_parallel")
 
 
 def remedy(model: Model, hosts: Sequence[Candidate], wanted: Wanted) -> str | None:
