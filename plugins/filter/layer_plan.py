@@ -6,15 +6,16 @@ short_description: Split a model's layers over nodes, exactly
 description:
   - Stages keep the nodes' order, hold at least one layer, and may leave nodes out. The first also stores the
     embedding, and the last the head.
-  - A stage's time is its layers' bytes, and the head's, over its node's speed, plus the node's hop. The cache
-    counts towards memory only.
+  - A stage's time is its layers' active bytes, and the head's, over its node's speed, plus the node's hop.
+    The cache counts towards memory only.
 author:
   - The meshfleet developers
 positional: nodes, objective
 options:
   _input:
     description: C(layer_bytes), a list of up to 512, with C(embedding_bytes), C(head_bytes) and optionally
-      C(cache_bytes_per_layer).
+      C(cache_bytes_per_layer) and C(active_bytes), which is what a token reads of a layer with experts.
+      Each of those two is one size, or a list with one for each layer.
     type: dict
     required: true
   nodes:

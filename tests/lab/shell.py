@@ -24,12 +24,12 @@ def spawn(log, *argv):
         )
 
 
-def wait_until(condition, what, seconds=120):
+def wait_until(condition, what, seconds=120, interval=0.3):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting for {what} after {seconds} s")
-        time.sleep(0.3)
+        time.sleep(interval)
     return result
 
 

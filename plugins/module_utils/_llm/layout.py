@@ -11,6 +11,7 @@ from .._host.changes import Changes
 from .._host.host import Host
 from .._host.ledger import SYSTEM_STATE
 from .node import Node, node_from_stored
+from .stored_plan import VERSION as PLAN_VERSION
 from .stored_plan import StoredPlan
 
 VERSION = 1
@@ -41,7 +42,12 @@ def stored_node() -> Node | None:
 
 
 def stored_plan() -> StoredPlan | None:
-    return StoredPlan.from_stored(found) if (found := load(PLAN)) else None
+    found = stored.load(PLAN, version=PLAN_VERSION, oldest=1)
+    return StoredPlan.from_stored(found) if found else None
+
+
+def dump_plan(plan: StoredPlan) -> str:
+    return stored.dump(plan.as_stored(), version=PLAN_VERSION)
 
 
 def prepare(host: Host, changes: Changes) -> None:

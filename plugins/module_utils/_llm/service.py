@@ -62,7 +62,7 @@ def start(context: Context, desired: Desired) -> None:
     layout.prepare(context.host, changes)
     firewall.close(context, firewall.text(desired))
     if desired.plan:
-        changes.file(layout.PLAN, layout.dump(desired.plan.as_stored()).encode())
+        changes.file(layout.PLAN, layout.dump_plan(desired.plan).encode())
     budget.claim(changes, "llm", desired.claim)
     _prepare_start(changes, desired.node)
     own.start(files)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import platform
 import shutil
 import tarfile
 from collections.abc import Iterator
@@ -30,8 +31,10 @@ def installed() -> list[str]:
 
 def stamp(binaries: str) -> list[Any]:
     """What tells the user's build from an earlier one in the same folder."""
+    files = _users_files(binaries).items()
     return [
-        [name, file.stat().st_size, file.stat().st_mtime_ns] for name, file in _users_files(binaries).items()
+        platform.machine(),
+        *([name, file.stat().st_size, file.stat().st_mtime_ns] for name, file in files),
     ]
 
 

@@ -52,6 +52,11 @@ def kind(host: Host, toolkit: Toolkit) -> list[Any]:
     return [*system, sorted(set(vectors)), toolkit.version, toolkit.options]
 
 
+def repacks_most_types(host_kind: list[Any]) -> bool:
+    """With Arm's or Intel's matrix instructions, llama.cpp rearranges nearly all quantised weights."""
+    return "aarch64" in host_kind or any(isinstance(part, list) and "amx_int8" in part for part in host_kind)
+
+
 def _program(host: Host, name: str, *folders: str) -> str | None:
     return shutil.which(
         name, path=":".join(str(host.path(folder)) for folder in (*folders, *SYSTEM_PATH.split(":")))

@@ -11,7 +11,7 @@ from ...module_utils._llm.recipe import SERVER, WORKER
 from ...module_utils._llm.stored_plan import Layers, Model
 from . import llama_options
 from .member import Link, Member
-from .split import Wanted
+from .wanted import Wanted
 
 
 def worker(member: Member, build: str, stages: list[Layers], link: Link, model: Model) -> Worker:

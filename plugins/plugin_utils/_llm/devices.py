@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ...module_utils._host.problem import Problem
+from ...module_utils._llm import toolkit
 from ...module_utils._llm.node import CPU
 from ...module_utils._llm.stored_plan import Device, Measurement
 from .._fields import suggest
@@ -35,6 +36,8 @@ class Usable:
     borrowed_bytes: int | None = None
     # False for RAM that is there only for what a leader must keep in it.
     takes_layers: bool = True
+    # Of RAM: llama.cpp rearranges most quantised weights for this processor.
+    repacks_most_types: bool = False
 
     @property
     def label(self) -> str:
@@ -82,6 +85,7 @@ def usable(member: Member, measured: Measurement, taken: Mapping[str, int]) -> l
         left = size - taken.get(name, 0)
         speed = measured.devices[name].bytes_per_second
         found[name] = Usable(member.name, name, max(0, left), speed, max(0, headroom + min(0, left)))
+    found[CPU] = replace(found[CPU], repacks_most_types=toolkit.repacks_most_types(member.resources.kind))
     if gpu:
         # The GPU reads the RAM faster, so it gets all that it can address.
         ram, own = found[CPU], max(0, carved_out - taken.get(gpu, 0))

@@ -1,34 +1,23 @@
-"""What a GGUF model takes, from the first bytes of its files. No weight is read."""
+"""What a GGUF model takes, from the headers of its files. No weight is read."""
 
 from __future__ import annotations
 
 import re
-import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
 
 from ...module_utils._host.problem import Problem
 from ...module_utils._llm.stored_plan import Model, Shard
+from . import architectures, gguf_shape
+from .gguf_header import REMEDY, Header, Tensor
+from .gguf_shape import Values
 from .placement import MOST_LAYERS
 
-# The vocabulary comes before the list of tensors. Later shards have none.
-HEAD_BYTES = (1 << 20, 16 << 20, 64 << 20)
 SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf", re.IGNORECASE | re.DOTALL)
-LAYER = re.compile(r"blk\.(\d+)\.")
-# The cache holds 16-bit numbers.
-CACHE_ITEM_BYTES = 2
-
-
-class _NeedsMore(Exception):
-    pass
-
-
-@dataclass(frozen=True)
-class Header:
-    values: dict[str, Any]
-    tensor_bytes: dict[str, int]
-    tensor_offsets: dict[str, int]
+LAYER = re.compile(r"blk\.(\d{1,9})\.(.*)")
+# Of the tensors outside the layers, some are with the first, the inputs in RAM, and the rest with the head.
+WITH_FIRST_LAYER = ("token_embd_norm", "per_layer_model_proj", "per_layer_proj_norm", "rope_")
+INPUTS = ("token_embd", "token_types", "position_embd", "per_layer_token_embd", "value_embd", "masked_embd")
+EMBEDDING = "token_embd.weight"
 
 
 def shard_names(name: str) -> list[str]:
@@ -42,118 +31,72 @@ def shard_names(name: str) -> list[str]:
     )
 
 
-def read_header(name: str, size: int, head: Callable[[int], bytes]) -> Header:
-    """`head` gives that many of the file's first bytes."""
-    remedy = "Download it again, or name another file in llm_model."
-    for length in HEAD_BYTES:
-        first = head(length)
-        if not first.startswith(b"GGUF"):
-            kind = "a Git LFS pointer" if first.startswith(b"version https://git-lfs") else "not a GGUF file"
-            raise Problem(f"{name} is {kind}.", remedy)
-        try:
-            return _parse(first, size)
-        except _NeedsMore:
-            if length >= size:
-                break
-        except EOFError:
-            break
-        except (ValueError, KeyError, IndexError, OverflowError, RecursionError) as error:
-            raise Problem(f"{name} is damaged, or too new for the library gguf: {error}", remedy) from None
-    raise Problem(
-        f"{name} is cut short or damaged: its {size:,} bytes do not hold all that it lists.", remedy
-    )
-
-
 def describe(headers: list[Header], *, key: str, name: str, places: list[str], shards: list[Shard]) -> Model:
-    values, place = headers[0].values, places[0]
-    tensors = {tensor: size for header in headers for tensor, size in header.tensor_bytes.items()}
-    expected = values.get("split.count") or 1
-    is_whole = values.get("split.tensors.count", len(tensors)) == len(tensors)
-    if (
-        expected != len(headers)
-        or not is_whole
-        or [s.values.get("split.no", 0) for s in headers] != list(range(expected))
-    ):
-        remedy = "Keep one model's files together, under their names NAME-00001-of-0000N.gguf."
-        raise Problem(f"{place} belongs to a model of {expected} files, and these are not they.", remedy)
-    architecture = values.get("general.architecture")
-    own = {key.removeprefix(f"{architecture}."): value for key, value in values.items()}
-    count = own.get("block_count")
-    if not isinstance(count, int) or not 0 < count <= MOST_LAYERS or "token_embd.weight" not in tensors:
+    place, values, tensors = places[0], Values.of(headers[0].values), _all_tensors(headers, places[0])
+    count = values.own.get("block_count")
+    if not isinstance(count, int) or not 0 < count <= MOST_LAYERS or EMBEDDING not in tensors:
         raise Problem(
-            f"{place} is not a language model (its kind is {architecture}).",
+            f"{place} is not a language model (its kind is {values.architecture}).",
             "Name a language model in llm_model.",
         )
-    layers, head, embedding = [0] * count, 0, 0
-    for tensor, size in tensors.items():
-        if (found := LAYER.match(tensor)) and int(found[1]) < count:
-            layers[int(found[1])] += size
-        elif tensor.startswith(("output", "cls")):
-            head += size
-        else:
-            embedding += size
-    if not all(layers):
-        raise Problem(f"{place} has no weights for layer {layers.index(0)}.", "Download it again.")
-    tied = 0 if "output.weight" in tensors else tensors["token_embd.weight"]
+    try:
+        layers, embedding, head = _sort(tensors, count - values.get("nextn_predict_layers"))
+        shape = gguf_shape.shape(values, layers, tensors[EMBEDDING])
+        trained_context = values.get("context_length") or None
+    except ValueError as error:
+        raise Problem(f"{place} is damaged: {error}.", REMEDY) from None
+    has_head = not shape.is_encoder or values.architecture in architectures.ENCODERS_WITH_HEAD
+    tied = tensors[EMBEDDING].size if has_head and "output.weight" not in tensors else 0
     return Model(
         key=key,
         name=name,
         places=places,
         shards=shards,
-        layer_bytes=layers,
+        layer_bytes=[sum(tensor.size for tensor in layer.values()) for layer in layers],
         embedding_bytes=embedding,
         head_bytes=head + tied,
         tied_bytes=tied,
-        cache_bytes_per_token=_cache_bytes(own),
-        trained_context=own.get("context_length"),
+        cache_bytes_per_token=max(layer.cache_bytes for layer in shape.layers),
+        trained_context=trained_context,
+        shape=shape,
     )
 
 
-def _cache_bytes(own: dict[str, Any]) -> int:
-    """For one layer. Where layers differ, the largest."""
+def _all_tensors(headers: list[Header], place: str) -> dict[str, Tensor]:
+    values = headers[0].values
+    tensors = {name: tensor for header in headers for name, tensor in header.tensors.items()}
+    expected = values.get("split.count") or 1
+    is_whole = values.get("split.tensors.count", len(tensors)) == len(tensors)
+    if (
+        expected != len(headers)
+        or not is_whole
+        or [header.values.get("split.no", 0) for header in headers] != list(range(len(headers)))
+    ):
+        remedy = "Keep one model's files together, under their names NAME-00001-of-0000N.gguf."
+        raise Problem(f"{place} belongs to a model of {expected} files, and these are not they.", remedy)
+    return tensors
 
-    def most(key: str, default: int) -> int:
-        value = own.get(key, default)
-        return int(max(value) if isinstance(value, list) else value)
 
-    heads = most("attention.head_count", 0)
-    width = most("embedding_length", 0) // heads if heads else 0
-    both = most("attention.key_length", width) + most("attention.value_length", width)
-    return most("attention.head_count_kv", heads) * both * CACHE_ITEM_BYTES
+def _sort(tensors: Mapping[str, Tensor], count: int) -> tuple[list[dict[str, Tensor]], int, int]:
+    """The tensors of the first `count` layers, and the bytes of the embedding and of the head.
 
-
-def _parse(first: bytes, size: int) -> Header:
-    try:
-        import gguf
-    except ImportError:
-        raise Problem(
-            "Reading a model needs the library gguf.", "On the controller: pip install gguf"
-        ) from None
-
-    class Reader(gguf.GGUFReader):
-        """The library reads past a file's end without a word, and for ever if a count is damaged."""
-
-        def _get(self, offset: int, dtype: Any, count: int = 1, override_order: Any = None) -> Any:
-            items = super()._get(
-                offset, dtype, min(int(count), (size - offset) // dtype(0).nbytes), override_order
-            )
-            if len(items) < count:
-                raise EOFError
-            if offset + items.nbytes > len(first) and not hasattr(self, "data_offset"):
-                raise _NeedsMore
-            return items
-
-    # The library wants the whole file, and gets a hole for the weights.
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(first)
-        file.truncate(size)
-        file.flush()
-        reader = Reader(file.name)
-        values = {
-            key: field.contents() for key, field in reader.fields.items() if not key.startswith("tokenizer.")
-        }
-        return Header(
-            values,
-            {tensor.name: int(tensor.n_bytes) for tensor in reader.tensors},
-            {tensor.name: int(tensor.data_offset) for tensor in reader.tensors},
-        )
+    Later layers are for multi-token prediction, and llama.cpp does not load them.
+    """
+    if count < 1:
+        raise ValueError("all its layers are for multi-token prediction")
+    layers: list[dict[str, Tensor]] = [{} for _ in range(count)]
+    with_first, embedding, head = {}, 0, 0
+    for name, tensor in tensors.items():
+        if found := LAYER.match(name):
+            if int(found[1]) < count:
+                layers[int(found[1])][found[2]] = tensor
+        elif name.startswith(WITH_FIRST_LAYER):
+            with_first[name] = tensor
+        elif name.startswith(INPUTS):
+            embedding += tensor.size
+        else:
+            head += tensor.size
+    if not all(layers):
+        raise ValueError(f"it has no weights for layer {layers.index({})}")
+    layers[0] |= with_first
+    return layers, embedding, head

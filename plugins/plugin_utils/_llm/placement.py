@@ -24,20 +24,28 @@ class Model:
     layer_bytes: Sequence[float]
     embedding_bytes: float
     head_bytes: float
-    cache_bytes_per_layer: float = 0
+    # Both for each layer. A token reads only the active experts.
+    cache_bytes: Sequence[float]
+    active_bytes: Sequence[float]
 
     @cached_property
-    def _before(self) -> list[float]:
-        return [0, *itertools.accumulate(self.layer_bytes)]
+    def _read_before(self) -> list[float]:
+        return [0, *itertools.accumulate(self.active_bytes)]
+
+    @cached_property
+    def _stored_before(self) -> list[float]:
+        return [0, *itertools.accumulate(map(sum, zip(self.layer_bytes, self.cache_bytes)))]
 
     def computed(self, start: int, end: int) -> float:
         """The bytes that a stage reads for each token."""
         head = self.head_bytes if end == len(self.layer_bytes) else 0
-        return self._before[end] - self._before[start] + head
+        return self._read_before[end] - self._read_before[start] + head
 
     def stored(self, start: int, end: int) -> float:
-        cache = self.cache_bytes_per_layer * (end - start)
-        return self.computed(start, end) + cache + (self.embedding_bytes if start == 0 else 0)
+        ends = (self.head_bytes if end == len(self.layer_bytes) else 0) + (
+            self.embedding_bytes if start == 0 else 0
+        )
+        return self._stored_before[end] - self._stored_before[start] + ends
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,10 @@ def layer_plan(model: object, nodes: object, objective: object = "latency") -> d
     faults.refuse_any("layer_plan")
     stages = place(read, listed, goal)
     if not stages:
-        return {"fits": False, "reason": shortfall(read, listed)}
+        reason = shortfall(read, listed)
+        if percent := _context_percent(read, listed):
+            reason += f" So would {percent}% of the context."
+        return {"fits": False, "reason": reason}
     ends = ({"has_embedding": s.start == 0, "has_lm_head": s.end == len(read.layer_bytes)} for s in stages)
     return {
         "fits": True,
@@ -78,6 +89,8 @@ def layer_plan(model: object, nodes: object, objective: object = "latency") -> d
 
 def place(model: Model, nodes: Sequence[Node], objective: str) -> list[Stage]:
     """Empty if nothing fits. Of the plans with the best throughput, the one with the least latency."""
+    if not fits(model, nodes):
+        return []
     slowest = math.inf if objective == "latency" else _best(model, nodes, max, math.inf)[0]
     return _best(model, nodes, lambda before, seconds: before + seconds, slowest)[1]
 
@@ -104,19 +117,21 @@ def shortfall(model: Model, nodes: Sequence[Node]) -> str:
         if needed > offered
         else "but not in pieces that whole layers fit"
     )
-    reason = f"The model needs {show_size(needed)}, and there is {show_size(offered)}: {gap}."
-    reason += f" It would fit with {show_size(each)} more on each."
-    if model.cache_bytes_per_layer and (cache := largest_cache(model, nodes)):
-        reason += f" So would {math.floor(100 * cache / model.cache_bytes_per_layer)}% of the context."
-    return reason
-
-
-def largest_cache(model: Model, nodes: Sequence[Node]) -> int:
-    """The most bytes a layer that fit; 0 also if the weights alone do not."""
-    sizes = range(1, math.ceil(model.cache_bytes_per_layer) + 1)
-    return bisect.bisect(
-        sizes, False, key=lambda size: not fits(replace(model, cache_bytes_per_layer=size), nodes)
+    return (
+        f"The model needs {show_size(needed)}, and there is {show_size(offered)}: {gap}. "
+        f"It would fit with {show_size(each)} more on each."
     )
+
+
+def _context_percent(model: Model, nodes: Sequence[Node]) -> int:
+    """How much of the cache fits; 0 also if the weights alone do not."""
+
+    def is_too_much(percent: int) -> bool:
+        return not fits(
+            replace(model, cache_bytes=[size * percent / 100 for size in model.cache_bytes]), nodes
+        )
+
+    return bisect.bisect(range(1, 100), False, key=is_too_much)
 
 
 def _best(
@@ -152,19 +167,31 @@ def _amount(value: object, where: str, *, positive: bool = False) -> float:
 
 
 def _read_model(model: object, faults: Faults) -> Model:
-    known = ("layer_bytes", "embedding_bytes", "head_bytes", "cache_bytes_per_layer")
     fields = faults.attempt(Fields, model, "model") or Fields({}, "model")
-    given = {"cache_bytes_per_layer": 0, **fields.values}
+    given = fields.values
     layers = given.get("layer_bytes")
     if not isinstance(layers, (list, tuple)) or not 1 <= len(layers) <= MOST_LAYERS:
         faults.problems.append(
             Problem("model.layer_bytes is not a list of layers.", f"List 1 to {MOST_LAYERS}.")
         )
         layers = []
-    sizes = [
-        faults.attempt(_amount, size, f"model.layer_bytes[{index}]") for index, size in enumerate(layers)
-    ]
-    return Model(sizes, *(faults.attempt(_amount, given.get(key), fields.at(key)) for key in known[1:]))
+
+    def for_each_layer(key: str, default: object) -> list[float]:
+        value = given.get(key, default)
+        if not isinstance(value, (list, tuple)):
+            return [faults.attempt(_amount, value, fields.at(key))] * len(layers)
+        if len(value) != len(layers):
+            cause = f"model.{key} has {len(value)} sizes, for {len(layers)} layers."
+            faults.problems.append(Problem(cause, "Give one size for all, or one for each."))
+            return []
+        return [faults.attempt(_amount, size, f"model.{key}[{index}]") for index, size in enumerate(value)]
+
+    sizes = for_each_layer("layer_bytes", []) if layers else []
+    embedding, head = (
+        faults.attempt(_amount, given.get(key), fields.at(key)) for key in ("embedding_bytes", "head_bytes")
+    )
+    active = for_each_layer("active_bytes", []) if "active_bytes" in given else sizes
+    return Model(sizes, embedding, head, for_each_layer("cache_bytes_per_layer", 0), active)
 
 
 def _read_nodes(nodes: object, faults: Faults) -> list[Node]:

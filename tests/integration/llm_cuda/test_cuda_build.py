@@ -21,8 +21,10 @@ CHEAPLY = [
 def test_the_recipe_builds_for_cuda(tmp_path, monkeypatch):
     root, work, libraries = tmp_path / "root", tmp_path / "work", cuda.TOOLKIT / "targets/x86_64-linux/lib"
     write(root / "usr/bin/nvidia-smi", "#!/bin/sh\necho 12.1\n", 0o755)
-    (root / "usr/local").mkdir()
-    (root / "usr/local/cuda").symlink_to(libraries.parent)
+    # As Arch lays it out, where CMake does not look by itself.
+    (root / "opt/cuda").mkdir(parents=True)
+    for name in ("bin", "nvvm", "targets"):
+        (root / "opt/cuda" / name).symlink_to(cuda.TOOLKIT / name)
     monkeypatch.setenv("PATH", f"{root}/usr/bin:{os.environ['PATH']}")
     work.mkdir()
 

@@ -32,13 +32,16 @@ def test_devices_are_listed_in_llama_cpps_order_and_a_host_uses_both_gpu_and_ram
     expected = "--rpc 100.64.0.6:20300 --device RPC0,RPC1,CUDA0 --n-gpu-layers 32 --tensor-split 6,16,10"
     assert expected in " ".join(planned.desired["desk"].node.argv)
     assert "--device ROCm0,CPU" in " ".join(planned.desired["laptop"].node.argv)
-    assert planned.desired["laptop"].claim == Claim(16 * (GIB + 4096 * 4096), gpus=1, ports=["20300-20301"])
+    in_ram = 16 * (GIB + 4096 * 4096) + planned.stored.stages[2].buffer_bytes
+    assert planned.desired["laptop"].claim == Claim(in_ram, gpus=1, ports=["20300-20301"])
 
 
 def test_unified_memory_counts_once_and_less_rays_store():
     planned = planner(member("spark", 48, card(48, unified=True))).plan({})
     assert layers(planned) == {"spark/CUDA0": 40}
-    assert planned.desired["spark"].claim == Claim(42 * GIB + 40 * 4096 * 4096, gpus=1, ports=["8080"])
+    claim = planned.desired["spark"].claim
+    assert 0 < claim.memory_bytes - (42 * GIB + 40 * 4096 * 4096) < GIB / 100
+    assert (claim.gpus, claim.ports) == (1, ["8080"])
     with_ray = {"budget": {"ray": Claim(reserved_bytes=6 * GIB)}}
     with pytest.raises(Refusal, match=r"spark/CUDA0 40.0 GiB"):
         planner(member("spark", 48, card(48, unified=True), machine=with_ray)).plan({})
