@@ -1,6 +1,6 @@
 ---
-# Replace the names with ones that `ssh NAME` reaches, and list them in tensor-parallel rank order.
-# The cables may run in any order. Two or three hosts, or more on a switch, work too.
+# Replace the names with ones that `ssh NAME` reaches, and plug the cables in any order.
+# The first host is rank 0. A pair, a ring of three to eight, or more hosts on a switch work too.
 roce_ring:
   hosts:
     spark1:

@@ -7,7 +7,7 @@ description:
   - It takes and refuses the same input as P(meshfleet.compute.mesh_plan#filter).
 author:
   - The meshfleet developers
-positional: rank_order, offload
+positional: rank_order, offload, relays
 options:
   _input:
     description: Each host's C(ansible_facts.cx7), by name.
@@ -20,6 +20,10 @@ options:
     required: true
   offload:
     description: With V(false), the checks of ConnectX settings are left out.
+    type: bool
+    default: true
+  relays:
+    description: With V(false), a ring of four has no relays, as rings of other sizes have none.
     type: bool
     default: true
 """

@@ -10,7 +10,7 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract i
     PlannedPort,
     Setup,
 )
-from tests.integration.steps import attempt, on, saved_report, try_on
+from tests.integration.steps import attempt, on, plain_environment, saved_report, try_on
 from tests.lab.layout import REPOSITORY, SPARK_PORTS, SPARKS
 from tests.lab.machines import ssh_command
 from tests.lab.shell import wait_until
@@ -60,18 +60,24 @@ def run_stage(host, stage, *, marker=None, **changed):
     plan["ports"] = {netdev: PlannedPort(**port) for netdev, port in plan["ports"].items()}
     source = (REPOSITORY / "roles/roce_mesh/files/marker.c").read_text()
     setup = Setup(ports={}, marker=marker, marker_source=source, nccl_library=None, undo_timeout=120)
-    request = messages.dumps({"request": Desired(setup, {}, MeshPlan(**plan), remote_users=[])})
-    arguments = json.dumps({"stage": stage, "request": request})
-    call = [
-        "--module-path=tests/integration/roce_faults/library",
-        "--module-name=roce_stage",
-        "--args",
-        arguments,
-    ]
-    inventory = "--inventory=extensions/molecule/roce/inventory"
+    return call_stage(host, stage, Desired(setup, {}, MeshPlan(**plan), remote_users=[]))
+
+
+def call_stage(host, stage, request):
+    """The role's module on any lab host, without the role."""
+    arguments = json.dumps({"stage": stage, "request": messages.dumps({"request": request})})
+    module = ["--module-path=tests/integration/roce_faults/library", "--module-name=roce_stage"]
+    variables = ["-eansible_pipelining=true", "-eansible_python_interpreter=/usr/bin/python3", "--timeout=60"]
     return attempt(
-        ["ansible", inventory, host, "--become", "-e", "ansible_pipelining=true", *call], cwd=REPOSITORY
+        ["ansible", f"--inventory={host},", host, "--become", *variables, *module, "--args", arguments],
+        cwd=REPOSITORY,
+        env=plain_environment(ANSIBLE_CALLBACK_RESULT_FORMAT="json"),
     )
+
+
+def reply_to(host, stage, request):
+    printed = call_stage(host, stage, request).succeeded().text
+    return messages.loads(printed[printed.index(" => {") + 4 : printed.rindex("}") + 1])["reply"]
 
 
 def proven_paths():

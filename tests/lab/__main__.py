@@ -13,7 +13,7 @@ cable [CABLE...]                     replace the Sparks' cables, each like spark
 import sys
 
 from . import build, cables, machines, sandbox, sparks
-from .layout import MACHINES, SPARKS
+from .layout import ALL_SPARKS, MACHINES
 
 WELCOME = "Lab hosts are up. Try: ansible-playbook -i extensions/molecule/ray/inventory site.yml"
 
@@ -33,8 +33,8 @@ def main(verb=None, *arguments):
         return sandbox.init(arguments)
     if verb in ("create", "reboot", "destroy"):
         names = arguments or list(MACHINES)
-        getattr(machines, verb)([name for name in names if name not in SPARKS])
-        return getattr(sparks, verb)([name for name in names if name in SPARKS])
+        getattr(machines, verb)([name for name in names if name not in ALL_SPARKS])
+        return getattr(sparks, verb)([name for name in names if name in ALL_SPARKS])
     if verb == "cable":
         return cables.lay(arguments or cables.SHUFFLED_RING)
     return __doc__

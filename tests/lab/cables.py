@@ -7,7 +7,7 @@ With more than two ends, it is a switch.
 from pathlib import Path
 
 from . import sparks
-from .layout import SPARK_PORTS, SPARKS
+from .layout import ALL_SPARKS, SPARK_PORTS
 from .shell import run
 
 # Against the hosts' order, and with spark3 the other way round.
@@ -42,8 +42,17 @@ def mend(cable):
         sparks.set_carrier(name, port, True)
 
 
+def set_mtu(cable, mtu):
+    """As on a switch's ports. Larger frames are dropped without a word."""
+    for name, port in _halves(cable):
+        run("ip", "link", "set", sparks.tap(name, port), "mtu", str(mtu))
+
+
 def _halves(cable):
     ends = (end.split(":") for end in cable.split("-"))
     return [
-        (SPARKS[name].name, port) for name, number in ends for port in SPARK_PORTS if port.port == int(number)
+        (ALL_SPARKS[name].name, port)
+        for name, number in ends
+        for port in SPARK_PORTS
+        if port.port == int(number)
     ]

@@ -101,6 +101,10 @@ SPARKS = {
         Spark("spark4", "10.77.0.24", "NetworkManager", netplan=False),
     )
 }
+# With two more like the first, for a ring of five and for the vendor's netplan files.
+ALL_SPARKS = SPARKS | {
+    f"spark{n}": Spark(f"spark{n}", f"10.77.0.{20 + n}", "NetworkManager", netplan=True) for n in (5, 6)
+}
 SPARK_PORTS = (
     SparkPort("enp1s0f0np0", "rocep1s0f0", port=0, function=0),
     SparkPort("enp1s0f1np1", "rocep1s0f1", port=1, function=0),

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from . import control, machines
 from .layout import (
+    ALL_SPARKS,
     CACHE,
     CGROUP,
     GATEWAY,
@@ -20,7 +21,6 @@ from .layout import (
     LOGIN_USER,
     NAME,
     REPOSITORY,
-    SPARKS,
     STATE,
 )
 from .shell import run, spawn, write
@@ -84,7 +84,7 @@ def init(command):
 def isolate():
     run("mount", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-t", "cgroup2", "none", "/sys/fs/cgroup")
-    hosts = "".join(f"{host.address} {name}\n" for name, host in (machines.CONTAINERS | SPARKS).items())
+    hosts = "".join(f"{host.address} {name}\n" for name, host in (machines.CONTAINERS | ALL_SPARKS).items())
     write(STATE / "hosts", HOSTS_FILE + hosts)
     run("mount", "--bind", STATE / "hosts", "/etc/hosts")
     # Hosts route everything here, so that a test can see their stray packets. None goes further.

@@ -10,7 +10,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from .layout import CACHE, GATEWAY, HOSTS_FILE, LOGIN_USER, SPARK_PORTS, SPARKS, STATE
+from .layout import ALL_SPARKS, CACHE, GATEWAY, HOSTS_FILE, LOGIN_USER, SPARK_PORTS, STATE
 from .machines import ssh_command
 from .shell import run, spawn, wait_until, write
 
@@ -26,18 +26,18 @@ def tap(name, port):
 
 def mac(name, port=None):
     last = 0xFF if port is None else 4 * port.function + port.port
-    return f"02:5a:00:00:{list(SPARKS).index(name) + 1:02x}:{last:02x}"
+    return f"02:5a:00:00:{list(ALL_SPARKS).index(name) + 1:02x}:{last:02x}"
 
 
 def running():
-    return [name for name in SPARKS if (STATE / name).exists()]
+    return [name for name in ALL_SPARKS if (STATE / name).exists()]
 
 
 def create(names):
     """Boot bare guests with no cable plugged in, replacing any of the same name."""
     destroy(names)
     for name in names:
-        _start(SPARKS[name])
+        _start(ALL_SPARKS[name])
     for name in names:
         wait_until(lambda name=name: _boot_id(name), name, BOOT_SECONDS)
 

@@ -4,64 +4,25 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import asdict, replace
 
 from .._host import stored
 from .._host.access import Access
 from .._host.changes import Changes
 from .._host.host import Host, wait_for
 from .._host.problem import Problem
-from . import facts, layout, managers, preserve
-from .contract import MTU, Assignment
+from . import facts, layout, managers, preserve, takeover
+from .contract import Assignment
 from .managers import Manager
+from .record import Before, Entries, Entry, Record
 from .sysfs import Port
 from .users import Guard
 
 WAIT_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Before:
-    """A port as we found it."""
-
-    ipv4: str | None
-    mtu: str
-    up: bool
-
-
-@dataclass(frozen=True)
-class Entry:
-    ipv4: str
-    rdma_device: str
-    adopted: bool
-    before: Before
-
-
-Entries = dict[str, Entry]
-
-
-@dataclass(frozen=True)
-class Record:
-    """The stored file: the addresses that are in our network files, by interface."""
-
-    manager: Manager | None = None
-    ports: Entries = field(default_factory=dict)
-
-    @classmethod
-    def from_stored(cls, document: Mapping[str, Any]) -> Record:
-        if not document.get("manager"):
-            return cls()
-        ports = {
-            netdev: Entry(**{**entry, "before": Before(**entry["before"])})
-            for netdev, entry in document["ports"].items()
-        }
-        return cls(Manager(**document["manager"]), ports)
-
-
 def assigned(host: Host) -> dict[str, Assignment]:
-    ports = _stored(host).ports
-    return {netdev: Assignment(one.ipv4, one.rdma_device, one.adopted) for netdev, one in ports.items()}
+    return _assignments(_stored(host).ports)
 
 
 def converge(
@@ -69,17 +30,19 @@ def converge(
     changes: Changes,
     guard: Guard,
     wanted: Mapping[str, Assignment],
+    take_over: takeover.Files,
     *,
     undo_seconds: float | None,
 ) -> None:
     old = _stored(host)
-    new = _record(host, old, wanted)
+    new = _record(host, old, wanted, take_over)
+    takeover.refuse_clashes(host, {**old.set_aside, **new.set_aside})
     renewed, dropped = _differences(host, old, new)
     live = facts.ipv4_addresses(host)
     for netdev, entry in (renewed | dropped).items():
         port, doing = Port(host, netdev, entry.rdma_device), f"change the address of {netdev}"
         # Programs open every device, but a port without an address carries none of their traffic.
-        if live.get(netdev):
+        if live.get(netdev) or netdev in takeover.ports(take_over):
             guard.port_is_idle(port, doing)
         else:
             guard.no_ssh_over(port, doing)
@@ -126,7 +89,7 @@ def _schedule_undo(host: Host, old: Record, seconds: float) -> None:
     stored.write_atomically(host.path(layout.UNDO), text.encode(), Access(0o644))
 
 
-def _record(host: Host, old: Record, wanted: Mapping[str, Assignment]) -> Record:
+def _record(host: Host, old: Record, wanted: Mapping[str, Assignment], take_over: takeover.Files) -> Record:
     if not wanted:
         return Record()
     manager = old.manager or managers.choose(host, list(wanted))
@@ -135,20 +98,23 @@ def _record(host: Host, old: Record, wanted: Mapping[str, Assignment]) -> Record
     ports = {}
     for netdev, entry in wanted.items():
         port = Port(host, netdev, entry.rdma_device)
-        now = Before(entry.ipv4 if entry.adopted else None, port.net("mtu"), port.enabled)
+        # An address that came from a file returns with that file.
+        was_typed = entry.adopted and netdev not in takeover.ports(take_over)
+        now = Before(entry.ipv4 if was_typed else None, port.net("mtu"), port.enabled)
         before = old.ports[netdev].before if netdev in old.ports else now
-        ports[netdev] = Entry(entry.ipv4, entry.rdma_device, entry.adopted, before)
-    return Record(manager, ports)
+        ports[netdev] = Entry(entry.ipv4, entry.rdma_device, entry.adopted, before, entry.mtu)
+    return Record(manager, ports, {**old.set_aside, **take_over})
 
 
 def _differences(host: Host, old: Record, new: Record) -> tuple[Entries, Entries]:
     """The ports to configure, and those to let go of."""
-    renewed = {}
+    renewed, claimed = {}, takeover.ports(takeover.in_place(host, new.set_aside))
     for netdev, entry in new.ports.items():
         port = Port(host, netdev, entry.rdma_device)
-        unusable = port.has_link and not facts.is_usable(port, entry.ipv4)
-        moved = netdev not in old.ports or old.ports[netdev].ipv4 != entry.ipv4
-        if moved or unusable or (port.exists and not port.enabled):
+        unusable = port.has_link and not facts.is_usable(port, entry.ipv4, entry.mtu)
+        former = old.ports.get(netdev)
+        moved = not former or (former.ipv4, former.mtu) != (entry.ipv4, entry.mtu)
+        if moved or unusable or netdev in claimed or (port.exists and not port.enabled):
             renewed[netdev] = entry
     return renewed, {netdev: entry for netdev, entry in old.ports.items() if netdev not in new.ports}
 
@@ -158,32 +124,38 @@ def _apply(host: Host, changes: Changes, old: Record, new: Record) -> None:
     if not manager:
         return
     renewed, dropped = _differences(host, old, new)
-    # The dropped ports stay in the record until the end, so that a run that is killed forgets none.
+    returning = {file: ports for file, ports in old.set_aside.items() if file not in new.set_aside}
+    # What we let go of stays in the record until the end, so that a run that is killed forgets none.
     if renewed:
-        layout.store(host, changes, layout.ADDRESSES, asdict(replace(new, ports=dropped | new.ports)))
-    manager.write(host, changes, _ipv4(new.ports))
-    for file in manager.files(_ipv4(old.ports)).keys() - manager.files(_ipv4(new.ports)).keys():
+        meanwhile = replace(new, ports=dropped | new.ports, set_aside=returning | new.set_aside)
+        layout.store(host, changes, layout.ADDRESSES, asdict(meanwhile))
+    takeover.set_aside(host, changes, new.set_aside)
+    before, after = _assignments(old.ports), _assignments(new.ports)
+    manager.write(host, changes, after)
+    for file in manager.files(before).keys() - manager.files(after).keys():
         changes.remove(host.path(file))
     for netdev, entry in dropped.items():
         changes.note(f"address of {netdev}", entry.ipv4, entry.before.ipv4 or "")
     for netdev, entry in renewed.items():
-        changes.note(f"address of {netdev}", "", f"{entry.ipv4}, MTU {MTU}")
+        changes.note(f"address of {netdev}", "", f"{entry.ipv4}, MTU {entry.mtu}")
     if dropped and not changes.check_mode:
         restored = {netdev: entry.before.ipv4 for netdev, entry in dropped.items()}
         with preserve.addresses_and_routes(host, _staying(host, restored)):
             manager.release(host, list(dropped))
             _put_back(host, dropped)
     if renewed and not changes.check_mode:
-        with preserve.addresses_and_routes(host, _staying(host, _ipv4(renewed))):
+        coming = {netdev: entry.ipv4 for netdev, entry in renewed.items()}
+        with preserve.addresses_and_routes(host, _staying(host, coming)):
             _activate(host, manager, renewed, old.ports)
+    takeover.put_back(host, changes, returning)
     if not new.manager:
         changes.remove(host.path(layout.ADDRESSES))
-    elif dropped or not renewed:
+    elif dropped or returning or not renewed:
         layout.store(host, changes, layout.ADDRESSES, asdict(new))
 
 
-def _ipv4(ports: Entries) -> dict[str, str]:
-    return {netdev: entry.ipv4 for netdev, entry in ports.items()}
+def _assignments(ports: Entries) -> dict[str, Assignment]:
+    return {netdev: entry.assignment for netdev, entry in ports.items()}
 
 
 def _staying(host: Host, coming: Mapping[str, str | None]) -> list[str]:
@@ -192,26 +164,26 @@ def _staying(host: Host, coming: Mapping[str, str | None]) -> list[str]:
 
 
 def _activate(host: Host, manager: Manager, renewed: Entries, earlier: Entries) -> None:
-    ports = {Port(host, netdev, entry.rdma_device): entry.ipv4 for netdev, entry in renewed.items()}
-    manager.activate(host, {port.netdev: ipv4 for port, ipv4 in ports.items() if port.exists})
-    for port, ipv4 in ports.items():
-        if (former := earlier.get(port.netdev)) and former.ipv4 != ipv4:
+    ports = {Port(host, netdev, entry.rdma_device): entry.assignment for netdev, entry in renewed.items()}
+    manager.activate(host, {port.netdev: given for port, given in ports.items() if port.exists})
+    for port, given in ports.items():
+        if (former := earlier.get(port.netdev)) and former.ipv4 != given.ipv4:
             host.run(["ip", "address", "delete", former.ipv4, "dev", port.netdev])
 
-    def is_done(port: Port, ipv4: str) -> bool:
-        return manager.has_configured(host, port.netdev) and facts.is_usable(port, ipv4)
+    def is_done(port: Port, given: Assignment) -> bool:
+        return manager.has_configured(host, port.netdev) and facts.is_usable(port, given.ipv4, given.mtu)
 
     def waiting() -> list[str]:
         # Without a link there is nothing to judge yet: the far end may still be down.
         return [
             port.netdev
-            for port, ipv4 in ports.items()
-            if port.exists and not (port.enabled and (not port.has_link or is_done(port, ipv4)))
+            for port, given in ports.items()
+            if port.exists and not (port.enabled and (not port.has_link or is_done(port, given)))
         ]
 
     if not wait_for(lambda: not waiting(), WAIT_SECONDS, interval=1):
         raise Problem(
-            f"{manager.daemon} did not give {', '.join(waiting())} its address and MTU {MTU}.",
+            f"{manager.daemon} did not give {', '.join(waiting())} its address and MTU.",
             "See what else configures the port: `networkctl status PORT` or `nmcli device show PORT`.",
         )
 

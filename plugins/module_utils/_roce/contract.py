@@ -8,6 +8,7 @@ from .._host.messages import Message
 from .._host.problem import Problem
 from .._host.stages import Effect, Stage
 
+# Of the ports that we configure, unless the user or the far end has another.
 MTU = 9000
 # The hairpin queues that a card relays through.
 QUEUES, QUEUE_SIZE = 4, 8192
@@ -88,8 +89,9 @@ class Assignment(Message):
 
     ipv4: str
     rdma_device: str
-    # The user had given it by hand.
+    # The user had given it, by hand or in a file that is now set aside.
     adopted: bool
+    mtu: int = MTU
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ class PlannedPort(Message):
     gid_index: int
     # The MAC of each other address on its link.
     neighbours: dict[str, str]
+    mtu: int = MTU
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,10 @@ class MeshPlan(Message):
     # The devices that need a marker process. There are none unless the cards relay.
     markers: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
+    # Read these with `ranks.from_stored`, since a stored plan may lack them.
+    shape: str = ""
+    rank: int = 0
+    size: int = 0
 
 
 @dataclass(frozen=True)
@@ -127,6 +134,8 @@ class Desired(Message):
     mesh: MeshPlan
     # The users of RDMA on the other hosts, whose traffic this one may be relaying.
     remote_users: list[str]
+    # The network files to set aside, each with the ports that it configures.
+    take_over: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -134,6 +143,8 @@ class Probing(Message):
     ports: dict[str, Place]
     # Turn on the ports that are off, until the probes end.
     enable: bool
+    # Also send frames of several sizes, up to each port's MTU.
+    sizes: bool = False
 
 
 @dataclass(frozen=True)
@@ -142,6 +153,8 @@ class Probed(Message):
     heard: list[str]
     # How often its carrier changed meanwhile.
     flaps: int
+    # The largest frame from each MAC, once it has tried every size a few times.
+    largest: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -149,6 +162,21 @@ class Survey(Message):
     setup: Setup
     # How long to wait for ports that have no link yet.
     link_timeout: int
+
+
+@dataclass(frozen=True)
+class Obstacles(Message):
+    """What the host lacks for any fabric, for relays, and for relays in its card."""
+
+    always: list[Problem] = field(default_factory=list)
+    relays: list[Problem] = field(default_factory=list)
+    offload: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Gathered(Message):
+    facts: HostFacts
+    nccl_patched: bool | None
 
 
 @dataclass(frozen=True)
@@ -166,12 +194,18 @@ class Observed(Message):
     users: list[str]
     hand_installed: bool
     nccl_patched: bool | None
+    # The claiming files that could be set aside, each with what it configures besides RDMA ports.
+    movable: dict[str, list[str]] = field(default_factory=dict)
+    # The interfaces that have an address from DHCP.
+    leased: list[str] = field(default_factory=list)
+    obstacles: Obstacles = field(default_factory=Obstacles)
     # No stage has work for its stored plan and addresses. If the new ones are the same, this saves a preview.
     is_converged: bool = False
     # The rest is only from a diagnosis.
     drift: list[Problem] = field(default_factory=list)
     unusable: dict[str, Problem] = field(default_factory=dict)
     docker_drops_forwarding: bool = False
+    has_gpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -229,6 +263,31 @@ class Count(Message):
     software: int
 
 
+@dataclass(frozen=True)
+class Torch(Message):
+    python: str
+    backend: str
+
+
+@dataclass(frozen=True)
+class Rank(Message):
+    """One host's part in an all-reduce."""
+
+    torch: Torch
+    source: str
+    environment: dict[str, str]
+    # The addresses of all ranks.
+    admit: list[str]
+    timeout: int
+
+
+@dataclass(frozen=True)
+class Reduced(Message):
+    # The bus bandwidth, as nccl-tests defines it.
+    gbps: float | None = None
+    error: str | None = None
+
+
 # By the rule's pref.
 Counters = dict[str, Count]
 
@@ -246,12 +305,18 @@ SETTLE: Stage[Desired, HostFacts] = Stage("settle", Effect.HOST)
 RELAY: Stage[Desired, None] = Stage("relay", Effect.HOST)
 
 # This one needs no root.
-GATHER: Stage[dict[str, Place], HostFacts] = Stage("gather", Effect.NONE)
+GATHER: Stage[Setup, Gathered] = Stage("gather", Effect.NONE)
 # A diagnosis does not wait for the host's lock.
 PROBE_UNLOCKED: Stage[Probing, list[str]] = Stage("probe_unlocked", Effect.NONE)
+LISTEN: Stage[Setup, dict[str, Probed]] = Stage("listen", Effect.NONE)
 DIAGNOSE: Stage[Setup, Observed] = Stage("diagnose", Effect.NONE)
 # These reply with a problem and do not fail, since the verdict comes after every subject has reported.
 SERVE: Stage[Servers, Counters | Problem] = Stage("serve", Effect.NONE)
 MEASURE: Stage[Clients, dict[str, Measured] | Problem] = Stage("measure", Effect.NONE)
 # The request is what `serve` counted. It waits for those counters to rise.
 STOP_SERVING: Stage[Counters, Counters | Problem] = Stage("stop_serving", Effect.NONE)
+# The reply is why that torch cannot be used, if it cannot.
+FIND_TORCH: Stage[Torch, str | None] = Stage("find_torch", Effect.NONE)
+# Two stages, since all ranks must run at once, and Ansible may have fewer forks.
+START_RANK: Stage[Rank, Problem | None] = Stage("start_rank", Effect.NONE)
+AWAIT_RANK: Stage[Rank, Reduced] = Stage("await_rank", Effect.NONE)

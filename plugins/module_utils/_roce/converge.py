@@ -30,7 +30,9 @@ class Node:
 
     def address(self) -> None:
         wanted, seconds = self.desired.addresses, self.desired.setup.undo_timeout
-        addresses.converge(self.host, self.mesh.changes, self.guard, wanted, undo_seconds=seconds)
+        addresses.converge(
+            self.host, self.mesh.changes, self.guard, wanted, self.desired.take_over, undo_seconds=seconds
+        )
 
     def tune(self) -> None:
         self.mesh.tune(retry=True)
@@ -40,7 +42,7 @@ class Node:
         ports = self.mesh.ports
 
         def are_usable() -> bool:
-            return all(facts.is_usable(port, planned.ipv4) for port, planned in ports.items())
+            return all(facts.is_usable(port, planned.ipv4, planned.mtu) for port, planned in ports.items())
 
         if not self.changes.check_mode:
             wait_for(are_usable, SETTLE_SECONDS, interval=1)
@@ -65,5 +67,5 @@ class Node:
         software.set_marker(self.context, self.guard, self.desired)
         self.mesh.relay()
         self.mesh.put_settings_back()
-        addresses.converge(self.host, self.mesh.changes, self.guard, {}, undo_seconds=None)
+        addresses.converge(self.host, self.mesh.changes, self.guard, {}, {}, undo_seconds=None)
         software.remove(self.context)

@@ -9,7 +9,7 @@ from typing import Any
 from .._host import network, ssh
 from .._host.host import Host
 from . import card, gids, sysfs
-from .contract import MTU, NO_PORTS, HostFacts, Place, PortFacts
+from .contract import NO_PORTS, HostFacts, Place, PortFacts
 from .sysfs import Port, number
 
 FROM_TOOLS: dict[str, Callable[[Port], Any]] = {
@@ -54,10 +54,10 @@ def ipv4_addresses(host: Host) -> dict[str, list[str]]:
     }
 
 
-def is_usable(port: Port, ipv4: str) -> bool:
+def is_usable(port: Port, ipv4: str, mtu: int) -> bool:
     return (
         port.has_link
-        and port.net("mtu") == str(MTU)
+        and port.net("mtu") == str(mtu)
         and ipv4 in ipv4_addresses(port.host).get(port.netdev, [])
     )
 

@@ -6,7 +6,7 @@ from .._host.changes import Changes
 from .._host.host import TIMED_OUT, wait_for
 from .._host.problem import Problem
 from . import card, facts, gids, markers
-from .contract import MTU, QUEUE_SIZE, QUEUES
+from .contract import QUEUE_SIZE, QUEUES, PlannedPort
 from .sysfs import Port
 from .tuning import set_parameter
 from .users import Guard
@@ -16,7 +16,7 @@ LEDGER = "reload"
 WAIT_SECONDS = 60
 
 
-def converge(changes: Changes, guard: Guard, port: Port, ipv4: str, *, retry: bool) -> bool:
+def converge(changes: Changes, guard: Guard, port: Port, planned: PlannedPort, *, retry: bool) -> bool:
     """Returns whether it reloaded. Only with `retry` does it repeat a reload that failed or hung."""
     if card.or_none(lambda port: card.parameter(port, "hairpin_queue_size"), port) is None:
         return False
@@ -32,12 +32,13 @@ def converge(changes: Changes, guard: Guard, port: Port, ipv4: str, *, retry: bo
         )
     guard.port_is_idle(port, f"reload the driver of {port.netdev}")
     if changes.note(f"hairpin setting of {port.netdev}", f"{queues} of {size}", f"{QUEUES} of {QUEUE_SIZE}"):
-        _reload(changes, port, ipv4)
+        _reload(changes, port, planned)
     return not changes.check_mode
 
 
-def _reload(changes: Changes, port: Port, ipv4: str) -> None:
-    host, was_usable = port.host, facts.is_usable(port, ipv4)
+def _reload(changes: Changes, port: Port, planned: PlannedPort) -> None:
+    host, ipv4, mtu = port.host, planned.ipv4, planned.mtu
+    was_usable = facts.is_usable(port, ipv4, mtu)
     remedy = "Read `dmesg` on the host. If the driver is stuck, reboot the host."
     markers.unit(host, port.rdma_device).ensure_stopped(changes)
     changes.ledger.record(LEDGER, port.netdev)
@@ -56,9 +57,9 @@ def _reload(changes: Changes, port: Port, ipv4: str) -> None:
         raise Problem(f"{port.netdev} did not return from its reload with queues of {QUEUE_SIZE}.", remedy)
     changes.ledger.forget(LEDGER, port.netdev)
     if was_usable and not wait_for(
-        lambda: facts.is_usable(port, ipv4) and gids.of(port, ipv4).index is not None, WAIT_SECONDS
+        lambda: facts.is_usable(port, ipv4, mtu) and gids.of(port, ipv4).index is not None, WAIT_SECONDS
     ):
         raise Problem(
-            f"After its reload, {port.netdev} did not get back its link, MTU {MTU}, {ipv4} and GID.",
+            f"After its reload, {port.netdev} did not get back its link, MTU {mtu}, {ipv4} and GID.",
             "Check that the host's network manager configures the port, then run this again.",
         )

@@ -16,7 +16,7 @@ from .._host.host import Host, wait_for
 from .._host.problem import Problem
 from .._host.systemd import Unit
 from . import preserve
-from .contract import MTU
+from .contract import Assignment
 
 NETWORKD, NETWORK_MANAGER = "networkd", "NetworkManager"
 NETPLAN_FILE = "/etc/netplan/70-meshfleet-roce.yaml"
@@ -29,12 +29,12 @@ class Manager:
     daemon: str
     netplan: bool
 
-    def files(self, addresses: Mapping[str, str]) -> dict[str, str]:
+    def files(self, addresses: Mapping[str, Assignment]) -> dict[str, str]:
         """No link-local addresses: an IPv6 one would take the IPv4 address's place in the GID table."""
         if self.netplan:
             return {NETPLAN_FILE: self._netplan(addresses)} if addresses else {}
         text = _profile if self.daemon == NETWORK_MANAGER else _network
-        return {self.daemons_file(netdev): text(netdev, ipv4) for netdev, ipv4 in addresses.items()}
+        return {self.daemons_file(netdev): text(netdev, given) for netdev, given in addresses.items()}
 
     def daemons_file(self, netdev: str) -> str:
         top, maker = ("/run", "netplan") if self.netplan else ("/etc", "meshfleet")
@@ -42,18 +42,18 @@ class Manager:
             return f"{top}/{PROFILES}/{maker}-{netdev}.nmconnection"
         return f"{top}/{NETWORKS}/10-{maker}-{netdev}.network"
 
-    def write(self, host: Host, changes: Changes, addresses: Mapping[str, str]) -> None:
+    def write(self, host: Host, changes: Changes, addresses: Mapping[str, Assignment]) -> None:
         # networkd reads as a user of its own, and the others refuse a file that anyone can read.
         access = Access(0o644 if self == Manager(NETWORKD, netplan=False) else 0o600)
         for file, text in self.files(addresses).items():
             changes.file(host.path(file), text, access)
 
-    def activate(self, host: Host, addresses: Mapping[str, str]) -> None:
+    def activate(self, host: Host, addresses: Mapping[str, Assignment]) -> None:
         if self.netplan:
             self._generate(host, addresses)
         if self.daemon == NETWORKD:
             _must(host, "systemctl", "start", "systemd-networkd")
-            _reload_networkd(host, addresses)
+            reload_networkd(host, addresses)
             _must(host, "networkctl", "reconfigure", *addresses)
             return
         files = [self.daemons_file(netdev) for netdev in addresses]
@@ -75,12 +75,12 @@ class Manager:
             host.path(file).unlink(missing_ok=True)
             host.path(file).with_suffix(".link").unlink(missing_ok=True)
         if self.daemon == NETWORKD:
-            _reload_networkd(host, netdevs)
+            reload_networkd(host, netdevs)
         else:
             # It reports the files as missing, and forgets their profiles.
             host.run(["nmcli", "connection", "load", *files])
 
-    def _generate(self, host: Host, addresses: Mapping[str, str]) -> None:
+    def _generate(self, host: Host, addresses: Mapping[str, Assignment]) -> None:
         """`netplan apply` rewrites every interface's files, and so drops the management address briefly."""
         with tempfile.TemporaryDirectory() as scratch:
             alone = Host(host.run, Path(scratch))
@@ -92,13 +92,13 @@ class Manager:
                 host.path(file).parent.mkdir(parents=True, exist_ok=True)
                 _must(host, "cp", "--preserve=mode,ownership", str(alone.path(file)), str(host.path(file)))
 
-    def _netplan(self, addresses: Mapping[str, str]) -> str:
+    def _netplan(self, addresses: Mapping[str, Assignment]) -> str:
         # An address that stays while a neighbour restarts keeps its GID index.
         carrier = "      ignore-carrier: true\n" if self.daemon == NETWORKD else ""
         return f"# {MANAGED}\nnetwork:\n  version: 2\n  ethernets:\n" + "".join(
-            f"    {json.dumps(netdev)}:\n      renderer: {self.daemon}\n      addresses: [{ipv4}]\n"
-            f"      mtu: {MTU}\n      link-local: []\n      optional: true\n{carrier}"
-            for netdev, ipv4 in sorted(addresses.items())
+            f"    {json.dumps(netdev)}:\n      renderer: {self.daemon}\n      addresses: [{given.ipv4}]\n"
+            f"      mtu: {given.mtu}\n      link-local: []\n      optional: true\n{carrier}"
+            for netdev, given in sorted(addresses.items())
         )
 
 
@@ -115,7 +115,7 @@ def choose(host: Host, netdevs: list[str]) -> Manager | None:
 def none_found(netdevs: list[str]) -> Problem:
     return Problem(
         f"None of netplan, NetworkManager and systemd-networkd can keep an address on {', '.join(netdevs)}.",
-        f"Run `systemctl enable --now systemd-networkd`, or give the ports addresses and MTU {MTU} yourself.",
+        "Run `systemctl enable --now systemd-networkd`, or give the ports addresses yourself.",
     )
 
 
@@ -124,7 +124,7 @@ def _configured(host: Host) -> set[str]:
     return {row[1] for row in rows if row[-1:] == ["configured"]}
 
 
-def _reload_networkd(host: Host, ours: Collection[str]) -> None:
+def reload_networkd(host: Host, ours: Collection[str]) -> None:
     """It also redoes other interfaces whose files netplan has merely rewritten, and drops what they lack."""
     others = _configured(host).difference(ours)
     with preserve.addresses_and_routes(host, sorted(others), ipv6=True):
@@ -138,7 +138,7 @@ def _must(host: Host, *argv: str) -> None:
     host.must(argv, doing=f"run {' '.join(argv[:3])}", remedy="Read the host's log: journalctl -b")
 
 
-def _profile(netdev: str, ipv4: str) -> str:
+def _profile(netdev: str, given: Assignment) -> str:
     return f"""\
 # {MANAGED}
 [connection]
@@ -148,29 +148,29 @@ type=ethernet
 interface-name={netdev}
 
 [ethernet]
-mtu={MTU}
+mtu={given.mtu}
 
 [ipv4]
 method=manual
-address1={ipv4}
+address1={given.ipv4}
 
 [ipv6]
 method=disabled
 """
 
 
-def _network(netdev: str, ipv4: str) -> str:
+def _network(netdev: str, given: Assignment) -> str:
     return f"""\
 # {MANAGED}
 [Match]
 Name={netdev}
 
 [Link]
-MTUBytes={MTU}
+MTUBytes={given.mtu}
 RequiredForOnline=no
 
 [Network]
-Address={ipv4}
+Address={given.ipv4}
 LinkLocalAddressing=no
 ConfigureWithoutCarrier=yes
 """

@@ -11,7 +11,7 @@ from .._host.changes import Changes
 from .._host.host import Host
 from .._host.problem import Problem
 from . import facts, forwarding, gids, hairpin, layout, markers, tuning
-from .contract import MTU, MeshPlan, PlannedPort
+from .contract import MeshPlan, PlannedPort
 from .forwarding import Entry
 from .routes import Route
 from .rules import Rule
@@ -42,9 +42,7 @@ class Mesh:
         if not self.relays_in_hardware:
             return
         for port, planned in self.ports.items():
-            if port in present and hairpin.converge(
-                self.changes, self.guard, port, planned.ipv4, retry=retry
-            ):
+            if port in present and hairpin.converge(self.changes, self.guard, port, planned, retry=retry):
                 # The reload has lost them.
                 tuning.converge(self.changes, self.guard, port, present[port])
 
@@ -54,7 +52,7 @@ class Mesh:
 
     def repair_gid(self, port: Port) -> None:
         planned = self.ports[port]
-        if not facts.is_usable(port, planned.ipv4):
+        if not facts.is_usable(port, planned.ipv4, planned.mtu):
             return
         gid = gids.of(port, planned.ipv4)
         if gid.drifted and gid.index != planned.gid_index:
@@ -128,7 +126,7 @@ class Mesh:
     def _is_possible(self, entry: Entry) -> bool:
         named = {entry.value("dev"), *([entry.netdev] if isinstance(entry, Rule) else [])}
         return all(
-            port.exists and (isinstance(entry, Rule) or facts.is_usable(port, planned.ipv4))
+            port.exists and (isinstance(entry, Rule) or facts.is_usable(port, planned.ipv4, planned.mtu))
             for port, planned in self.ports.items()
             if port.netdev in named
         )
@@ -167,8 +165,8 @@ def _fault(port: Port, planned: PlannedPort, addresses: Sequence[str]) -> Proble
         return Problem(f"{port.netdev} has no link.", "Check its cable, and the host at the far end.")
     if planned.ipv4 not in addresses:
         return Problem(f"{port.netdev} lacks its address {planned.ipv4}.", "Run site.yml.")
-    if port.net("mtu") != str(MTU):
-        return Problem(f"{port.netdev} has MTU {port.net('mtu')}, not {MTU}.", "Run site.yml.")
+    if port.net("mtu") != str(planned.mtu):
+        return Problem(f"{port.netdev} has MTU {port.net('mtu')}, not {planned.mtu}.", "Run site.yml.")
     if (index := gids.of(port, planned.ipv4).index) != planned.gid_index:
         return Problem(
             f"The GID of {port.netdev} is at index {index}, and programs are told {planned.gid_index}. "

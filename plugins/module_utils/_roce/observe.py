@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import ipaddress
-import mmap
 from dataclasses import replace
 
 from .._host import network, ssh
 from .._host.host import Host
 from .._host.problem import Problem
 from .._host.systemd import Unit
-from . import addresses, claims, facts, layout, managers, mesh, probe, sysfs, users
-from .contract import HAND_INSTALLED, NCCL_PATCH_MARK, Observed, Setup
+from . import addresses, claims, facts, layout, managers, mesh, prerequisites, probe, sysfs, users
+from .contract import HAND_INSTALLED, Observed, Setup
 
 # For a port that has a link to hear a probe.
 PROBE_SECONDS = 3
+GPU_NODES = ("/proc/driver/nvidia/gpus", "/dev/kfd")
 
 
 def observe(host: Host, setup: Setup, *, listen_seconds: float, link_seconds: float) -> Observed:
@@ -28,18 +28,22 @@ def observe(host: Host, setup: Setup, *, listen_seconds: float, link_seconds: fl
         found = facts.gather(host, setup.ports, preferred=planned)
     finally:
         probe.stop(host)
+    claimed, obstacles = claims.by_port(host, ports), prerequisites.obstacles(host, setup, found)
     return Observed(
         facts=found,
         probed=probed,
         addresses=assigned,
         plan=plan,
-        claims=claims.by_port(host, ports),
+        claims=claimed,
         has_manager=bool(ports and managers.choose(host, [port.netdev for port in ports])),
         ipv4=facts.ipv4_addresses(host),
         networks=_networks_in_use(host),
         users=users.of(host, [port.rdma_device for port in ports]),
         hand_installed=_hand_installed(host),
-        nccl_patched=_is_patched(host, setup.nccl_library),
+        nccl_patched=None if obstacles.always else prerequisites.is_patched(host, setup.nccl_library),
+        movable=claims.movable(host, claimed),
+        leased=claims.leased(host),
+        obstacles=obstacles,
     )
 
 
@@ -56,6 +60,7 @@ def with_diagnosis(host: Host, seen: Observed) -> Observed:
         drift=drift,
         unusable=stored_mesh.unusable_ports(),
         docker_drops_forwarding="-P FORWARD DROP" in forward and "DOCKER" in forward,
+        has_gpu=any(host.path(node).exists() for node in GPU_NODES),
     )
 
 
@@ -72,19 +77,3 @@ def _hand_installed(host: Host) -> bool:
     state = Unit(host, f"{HAND_INSTALLED}.service").state()
     running = ["systemctl", "list-units", "--no-legend", "--state=active", f"{HAND_INSTALLED}-marker@*"]
     return state.enabled or state.active or bool(host.run(running).stdout.strip())
-
-
-def _is_patched(host: Host, library: str | None) -> bool | None:
-    if not library:
-        return None
-    try:
-        with (
-            host.path(library).open("rb") as file,
-            mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content,
-        ):
-            return content.find(NCCL_PATCH_MARK.encode()) >= 0
-    except (OSError, ValueError) as error:
-        raise Problem(
-            f"Could not read roce_mesh_nccl_library ({library}): {error}.",
-            "Name the libnccl.so file as the host sees it, not as a container does.",
-        ) from None

@@ -6,12 +6,15 @@ A detached process sends and listens between two module calls, so hosts need not
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import select
 import socket
 import struct
 import time
+from collections import Counter
+from dataclasses import asdict
 
 from .._host.host import Host, wait_for
 from .contract import Probed
@@ -24,9 +27,13 @@ TARGET = socket.inet_aton("169.254.0.77")
 TARGET_AT = slice(38, 42)
 INTERVAL_SECONDS, LIFETIME_SECONDS = 0.2, 600
 MOST_HEARD = 2048
+# Frames that test the size have an EtherType for experiments, since a switch may filter padded ARP.
+SIZED, HEADER_BYTES = 0x88B6, 14
+# Tried in turn with the port's MTU. A size counts as the largest once it has come this often.
+SIZES, REPEATS = (4200, 1500, 576), 3
 
 
-def start(host: Host, ports: list[Port], *, enable: bool) -> list[str]:
+def start(host: Host, ports: list[Port], *, enable: bool, sizes: bool = False) -> list[str]:
     """Returns the ports that were off, and are on until the probe ends."""
     stop(host)
     control = socket.socket(socket.AF_UNIX)
@@ -36,9 +43,9 @@ def start(host: Host, ports: list[Port], *, enable: bool) -> list[str]:
     raised = [port.netdev for port in ports if enable and not port.enabled]
     _switch(host, raised, "up")
     wires = {}
-    for port in ports:
+    for port, protocol in itertools.product(ports, (ARP, SIZED) if sizes else (ARP,)):
         wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW | socket.SOCK_NONBLOCK)
-        wire.bind((port.netdev, ARP))
+        wire.bind((port.netdev, protocol))
         wires[wire] = port
     if os.fork() == 0:
         try:
@@ -87,9 +94,35 @@ def _switch(host: Host, netdevs: list[str], state: str) -> None:
         host.run(["ip", "link", "set", "dev", netdev, state])
 
 
-def _frame(mac: bytes) -> bytes:
-    request = struct.pack("!HHBBH6s4s6s4s", 1, 0x0800, 6, 4, 1, mac, bytes(4), bytes(6), TARGET)
-    return struct.pack("!6s6sH", b"\xff" * 6, mac, ARP) + request
+def _frame(wire: socket.socket, port: Port, turn: int) -> bytes:
+    _, protocol, _, _, mac = wire.getsockname()
+    header = struct.pack("!6s6sH", b"\xff" * 6, mac, protocol)
+    if protocol == ARP:
+        return header + struct.pack("!HHBBH6s4s6s4s", 1, 0x0800, 6, 4, 1, mac, bytes(4), bytes(6), TARGET)
+    mtu = number(port.net("mtu")) or 0
+    sizes = [mtu, *(size for size in SIZES if size < mtu)]
+    return header + bytes(sizes[turn % len(sizes)])
+
+
+class Listener:
+    """What one port has heard."""
+
+    def __init__(self, port: Port) -> None:
+        self.port, self.changes_at_start = port, _carrier_changes(port)
+        self.heard: set[str] = set()
+        self.sizes: dict[str, Counter[int]] = {}
+
+    def take(self, frame: bytes) -> None:
+        mac = frame[6:12].hex(":")
+        if int.from_bytes(frame[12:HEADER_BYTES], "big") == SIZED:
+            if mac in self.heard:
+                self.sizes.setdefault(mac, Counter())[len(frame) - HEADER_BYTES] += 1
+        elif frame[TARGET_AT] == TARGET and len(self.heard) < MOST_HEARD:
+            self.heard.add(mac)
+
+    def result(self) -> Probed:
+        largest = {mac: max(sizes) for mac, sizes in self.sizes.items() if max(sizes.values()) >= REPEATS}
+        return Probed(sorted(self.heard), _carrier_changes(self.port) - self.changes_at_start, largest)
 
 
 def _carrier_changes(port: Port) -> int:
@@ -97,30 +130,24 @@ def _carrier_changes(port: Port) -> int:
 
 
 def _serve(host: Host, control: socket.socket, wires: dict[socket.socket, Port], raised: list[str]) -> None:
-    heard: dict[Port, set[str]] = {port: set() for port in wires.values()}
-    changes_at_start = {port: _carrier_changes(port) for port in heard}
-    end, next_round = time.monotonic() + LIFETIME_SECONDS, 0.0
+    listeners = {port: Listener(port) for port in wires.values()}
+    end, next_round, turn = time.monotonic() + LIFETIME_SECONDS, 0.0, 0
     while time.monotonic() < end:
         if time.monotonic() >= next_round:
-            next_round = time.monotonic() + INTERVAL_SECONDS
-            for wire in wires:
+            next_round, turn = time.monotonic() + INTERVAL_SECONDS, turn + 1
+            for wire, port in wires.items():
                 with contextlib.suppress(OSError):
-                    wire.send(_frame(wire.getsockname()[4]))
+                    wire.send(_frame(wire, port, turn))
         ready = select.select([*wires, control], [], [], INTERVAL_SECONDS)[0]
         for wire in wires.keys() & ready:
             with contextlib.suppress(OSError):
-                frame = wire.recv(128)
-                if frame[TARGET_AT] == TARGET and len(heard[wires[wire]]) < MOST_HEARD:
-                    heard[wires[wire]].add(frame[6:12].hex(":"))
+                listeners[wires[wire]].take(wire.recv(1 << 14))
         if control in ready:
             client = control.accept()[0]
             if client.recv(4) == b"stop":
                 # It stays open until this process ends, and so the caller waits for that.
                 break
-            found = {
-                port.netdev: {"heard": sorted(macs), "flaps": _carrier_changes(port) - changes_at_start[port]}
-                for port, macs in heard.items()
-            }
+            found = {port.netdev: asdict(listener.result()) for port, listener in listeners.items()}
             with client, contextlib.suppress(OSError):
                 client.sendall(json.dumps(found).encode())
     _switch(host, raised, "down")

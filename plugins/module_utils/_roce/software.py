@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from pathlib import Path
 
 from .._host import packages
@@ -13,7 +12,7 @@ from .._host.installs import Installs
 from .._host.problem import Problem
 from .._host.stages import Context
 from .._host.systemd import Unit, reload_units
-from . import layout, markers, mesh
+from . import layout, markers, mesh, prerequisites
 from .contract import Desired
 from .layout import MARKER_UNIT, READY_UNIT
 from .users import Guard
@@ -40,13 +39,9 @@ def install(context: Context, desired: Desired) -> None:
         return
     if _lacks(host, "ethtool"):
         packages.install(host, changes, "ethtool", subject=SUBJECT)
+    prerequisites.require_marker(host, setup.marker)
     if not setup.marker:
         _build_marker(context, setup.marker_source)
-    elif not os.access(host.path(setup.marker), os.X_OK):
-        raise Problem(
-            f"roce_mesh_marker ({setup.marker}) is not a program on this host.",
-            "Install it there, or leave the variable out to have ours built.",
-        )
 
 
 def install_perftest(context: Context) -> None:

@@ -11,27 +11,33 @@ from typing import Any
 
 from .._host.problem import Problem
 from .._host.stages import Context, Handlers, Stage, pending
-from . import addresses, contract, facts, layout, probe, prove, sysfs
+from . import addresses, collective, contract, facts, layout, prerequisites, probe, prove, sysfs
 from . import observe as observing
 from .contract import (
     Clients,
     Counters,
     Desired,
+    Gathered,
     HostFacts,
     Measured,
     Observed,
-    Place,
     Preview,
+    Probed,
     Probing,
+    Rank,
+    Reduced,
     Servers,
     Setup,
     Survey,
+    Torch,
 )
 from .converge import Node
 
 HANDLERS = Handlers[Context]()
 # A diagnosis listens for longer, to catch a link that flaps.
 LISTEN_SECONDS, DIAGNOSIS_SECONDS = 0.5, 5
+# For every size of frame to be tried a few times.
+SIZES_SECONDS = 4
 CONVERGING: dict[Stage[Desired, Any], Callable[[Node], None]] = {
     contract.INSTALL: Node.install,
     contract.ADDRESS: Node.address,
@@ -45,7 +51,17 @@ CONVERGING: dict[Stage[Desired, Any], Callable[[Node], None]] = {
 @HANDLERS.handles(contract.PROBE_UNLOCKED)
 def start_probes(context: Context, probing: Probing) -> list[str]:
     ports = list(sysfs.find(context.host, probing.ports))
-    return probe.start(context.host, ports, enable=probing.enable and not context.changes.check_mode)
+    enable = probing.enable and not context.changes.check_mode
+    return probe.start(context.host, ports, enable=enable, sizes=probing.sizes)
+
+
+@HANDLERS.handles(contract.LISTEN)
+def listen(context: Context, setup: Setup) -> dict[str, Probed]:
+    ports = list(sysfs.find(context.host, setup.ports))
+    try:
+        return probe.listen(context.host, ports, least=SIZES_SECONDS, most=SIZES_SECONDS, await_links=False)
+    finally:
+        probe.stop(context.host)
 
 
 @HANDLERS.handles(contract.OBSERVE)
@@ -122,8 +138,9 @@ def relay(context: Context, desired: Desired) -> None:
 
 
 @HANDLERS.handles(contract.GATHER)
-def gather(context: Context, described: dict[str, Place]) -> HostFacts:
-    return facts.gather(context.host, described)
+def gather(context: Context, setup: Setup) -> Gathered:
+    host = context.host
+    return Gathered(facts.gather(host, setup.ports), prerequisites.is_patched(host, setup.nccl_library))
 
 
 @HANDLERS.handles(contract.DIAGNOSE)
@@ -157,6 +174,25 @@ def stop_serving(context: Context, earlier: Counters) -> Counters | Problem:
         return prove.counters(context.host, earlier=earlier)
     except Problem as problem:
         return problem
+
+
+@HANDLERS.handles(contract.FIND_TORCH)
+def find_torch(context: Context, torch: Torch) -> str | None:
+    return collective.why_unusable(context.host, torch)
+
+
+@HANDLERS.handles(contract.START_RANK)
+def start_rank(context: Context, rank: Rank) -> Problem | None:
+    try:
+        collective.start(context.host, rank)
+    except Problem as problem:
+        return problem
+    return None
+
+
+@HANDLERS.handles(contract.AWAIT_RANK)
+def await_rank(context: Context, rank: Rank) -> Reduced:
+    return collective.wait(context.host, rank)
 
 
 @contextlib.contextmanager

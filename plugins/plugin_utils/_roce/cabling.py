@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._problems import HostProblem, refuse_any
+from . import mtu
 from . import ports as checks
 from .ports import Facts, Port, listed
 
 Subnets = Mapping[ipaddress.IPv4Network, list[Port]]
 # A host and one of its physical ports.
 End = tuple[str, int]
-RELAYED_SIZE, FUNCTIONS = 4, (0, 1)
+RELAYED_SIZE, LARGEST_RING, FUNCTIONS = 4, 8, (0, 1)
 CLOCKWISE, COUNTER_CLOCKWISE = 1, -1
 ONE_SUBNET_EACH = "Give each PCIe half of each cable a subnet of its own, or no address and run site.yml."
 
@@ -30,10 +31,12 @@ class Cabling:
     links: list[list[Port]]
     # In a ring, each host's physical port that leads to the next.
     clockwise: Mapping[str, int]
+    has_relays: bool
 
-    @property
-    def has_relays(self) -> bool:
-        return self.shape == "ring" and len(self.order) == RELAYED_SIZE
+    def with_usable_ranks(self) -> Cabling:
+        """NCCL joins each rank to the next, so in a ring those must share a cable, in either direction."""
+        backwards = [self.order[0], *reversed(self.order[1:])]
+        return self if self.rank_order == backwards else replace(self, rank_order=self.order)
 
     def port(self, rank: int, direction: int, function: int) -> Port:
         host = self.order[rank % len(self.order)]
@@ -44,7 +47,7 @@ class Cabling:
         )
 
 
-def find(facts_by_host: Facts, rank_order: Sequence[str], *, offload: bool) -> Cabling:
+def find(facts_by_host: Facts, rank_order: Sequence[str], *, offload: bool, relays: bool = True) -> Cabling:
     checks.check_size(rank_order)
     hosts = list(rank_order)
     ports, problems = checks.parse(facts_by_host, hosts)
@@ -57,6 +60,7 @@ def find(facts_by_host: Facts, rank_order: Sequence[str], *, offload: bool) -> C
         *checks.unfit(cabled),
         *_bad_subnets(subnets, shape),
         *halves_apart,
+        *mtu.unequal(subnets.values()),
     ]
     problems += checks.without_management(facts_by_host, hosts, needed=shape == "ring")
     order, clockwise = hosts, dict[str, int]()
@@ -65,9 +69,12 @@ def find(facts_by_host: Facts, rank_order: Sequence[str], *, offload: bool) -> C
         order, clockwise = _walk(far_ends, hosts[0])
     elif shape == "switch":
         problems += _not_on_the_switch(subnets, hosts)
-    cabling = Cabling(shape, hosts, order, _by_host(cabled), list(subnets.values()), clockwise)
-    if shape == "ring" and len(hosts) == RELAYED_SIZE:
-        problems += _unfit_to_relay(cabling, facts_by_host, offload=offload)
+    has_relays = relays and shape == "ring" and len(hosts) == RELAYED_SIZE
+    cabling = Cabling(shape, hosts, order, _by_host(cabled), list(subnets.values()), clockwise, has_relays)
+    if shape == "ring" and len(hosts) >= RELAYED_SIZE:
+        problems += _used_for_management(cabled, facts_by_host)
+    if has_relays:
+        problems += _unfit_to_relay(cabling, offload=offload)
     refuse_any(problems)
     return cabling
 
@@ -178,8 +185,8 @@ def _walk(far_ends: Mapping[End, End], start: str) -> tuple[list[str], dict[str,
 def _ring_problems(
     far_ends: Mapping[End, End], cabled: list[Port], hosts: list[str]
 ) -> Iterator[HostProblem]:
-    if len(hosts) > RELAYED_SIZE:
-        cause = f"These {len(hosts)} hosts share no switch, and a ring has at most {RELAYED_SIZE}."
+    if len(hosts) > LARGEST_RING:
+        cause = f"These {len(hosts)} hosts share no switch, and a ring has at most {LARGEST_RING}."
         yield HostProblem(", ".join(hosts), cause, "Cable them to a switch, or make smaller fabrics.")
         return
     neighbours = {host: [far for (near, _), (far, _) in far_ends.items() if near == host] for host in hosts}
@@ -209,18 +216,20 @@ def _not_on_the_switch(subnets: Subnets, hosts: list[str]) -> Iterator[HostProbl
             yield HostProblem(host, cause, "Cable it to the switch, then run site.yml.")
 
 
-def _unfit_to_relay(cabling: Cabling, facts_by_host: Facts, *, offload: bool) -> Iterator[HostProblem]:
-    for host, ports in cabling.ports.items():
+def _used_for_management(cabled: list[Port], facts_by_host: Facts) -> Iterator[HostProblem]:
+    remedy = "Keep the default route off the ring, or set roce_mesh_management_netdev."
+    for port in cabled:
+        if port.netdev == facts_by_host[port.host].management_netdev:
+            yield port.problem("is the management interface too.", remedy)
+
+
+def _unfit_to_relay(cabling: Cabling, *, offload: bool) -> Iterator[HostProblem]:
+    remedy = "Relays need both PCIe halves. Check lspci or roce_mesh_ports, or set roce_mesh_relays: false."
+    for ports in cabling.ports.values():
         for port in ports:
             if sorted(other.function for other in ports if other.port == port.port) != list(FUNCTIONS):
                 cause = f"is on port {port.port}, which lacks one of the functions 0 and 1."
-                yield port.problem(
-                    cause, "A ring of four needs both PCIe halves. Check lspci or roce_mesh_ports."
-                )
-            if port.netdev == facts_by_host[host].management_netdev:
-                cause = "is the management interface too."
-                yield port.problem(
-                    cause, "Keep the default route off the ring, or set roce_mesh_management_netdev."
-                )
+                yield port.problem(cause, remedy)
+            yield from mtu.too_small_to_relay(port)
             if offload:
                 yield from checks.unfit_for_offload(port)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._problems import HostProblem
-from . import cabling, discovery, surveys
+from . import cabling, discovery, mtu, surveys
 from .ports import Port, listed
 from .surveys import Surveyed
 
@@ -34,8 +34,15 @@ def examine(hosts: Mapping[str, Surveyed]) -> tuple[list[Item], list[HostProblem
         ),
         *(problem for name, host in hosts.items() for problem in _of_host(name, host)),
         *_flapping(planned, hosts),
+        *narrowed(hosts).values(),
     ]
     return [_row(link) for link in (*links, *new)], problems, list(_notes(planned, hosts))
+
+
+def narrowed(hosts: Mapping[str, Surveyed]) -> dict[Port, HostProblem]:
+    """The ports behind a switch whose MTU is too small."""
+    links = discovery.links(surveys.read(hosts)[1])
+    return mtu.narrowed(links, {name: host.seen.probed for name, host in hosts.items()})
 
 
 def _row(link: list[Port]) -> Item:

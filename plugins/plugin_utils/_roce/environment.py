@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from ...module_utils._roce.contract import QUEUE_SIZE
 from .cabling import Cabling
@@ -11,18 +11,27 @@ from .relays import towards
 
 # The largest message, in bytes, that a relay passes without drops: with large queues, and with the default.
 LARGE_CAP, SMALL_CAP = 262144, 81920
-# Only a build with sparkring's patch knows these, and only it starts on a ring of four.
+RANK = "MESHFLEET_RANK"
+# Only neighbours share a cable, so NCCL must use its ring algorithm and connect no other ranks.
+ON_A_RING = {
+    "NCCL_ALGO": "Ring",
+    # Without cuMem it connects its tree at the start.
+    "NCCL_CUMEM_ENABLE": "1",
+    # The way in and the way out are different devices.
+    "NCCL_CROSS_NIC": "1",
+    # Merged devices and the network plugin both pair ports without regard to cables.
+    "NCCL_IB_MERGE_NICS": "0",
+    "NCCL_NET_PLUGIN": "none",
+}
+# For a build with sparkring's patch.
 PATCHED_NCCL = {
     "NCCL_SWITCHLESS_RING_ONLY": "1",
-    "NCCL_ALGO": "Ring",
     "NCCL_SKIP_TREE_CONNECT": "1",
     "NCCL_P2P_LEVEL": "SYS",
     "NCCL_MIN_NCHANNELS": "4",
     "NCCL_IB_EXTENDED_IPV4_GIDS": "1",
     "NCCL_IB_PRESERVE_PCI_DOMAIN": "1",
 }
-# Merged devices and the network plugin both pair ports without regard to cables.
-RING_OF_THREE = {"NCCL_IB_MERGE_NICS": "0", "NCCL_NET_PLUGIN": "none"}
 
 
 def for_relays(cabling: Cabling, host: str) -> dict[str, str]:
@@ -42,14 +51,14 @@ def for_relays(cabling: Cabling, host: str) -> dict[str, str]:
     }
 
 
-def for_nccl(cabling: Cabling, facts_by_host: Facts) -> dict[str, dict[str, str]]:
+def for_nccl(cabling: Cabling, facts_by_host: Facts, *, is_patched: bool) -> dict[str, dict[str, str]]:
     shared = {"NCCL_IB_ADDR_FAMILY": "AF_INET", "NCCL_IB_ROCE_VERSION_NUM": "2"}
     # NCCL joins the n-th device of one host to the n-th of another, unless it is told to go by subnets.
     subnets = {tuple(port.address and port.address.network for port in own) for own in cabling.ports.values()}
     if len(subnets) > 1:
         shared |= {"NCCL_IB_SUBNET_AWARE_ROUTING": "1", "NCCL_IB_SUBNET_PREFIX_LEN": str(_prefix(cabling))}
     if cabling.shape == "ring":
-        shared |= PATCHED_NCCL if cabling.has_relays else RING_OF_THREE
+        shared |= ON_A_RING | (PATCHED_NCCL if is_patched else {})
     variables = {}
     for host, ports in cabling.ports.items():
         facts = facts_by_host[host]
@@ -63,8 +72,14 @@ def for_nccl(cabling: Cabling, facts_by_host: Facts) -> dict[str, dict[str, str]
             "NCCL_SOCKET_IFNAME": _exactly([socket], facts.ports),
             "GLOO_SOCKET_IFNAME": socket,
             **shared,
+            RANK: str(cabling.rank_order.index(host)),
         }
     return variables
+
+
+def overridden(variables: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
+    """An empty value takes a variable away, since NCCL would read it as 0."""
+    return {name: value for name, value in {**variables, **overrides}.items() if value}
 
 
 def _peer_map(cabling: Cabling, host: str) -> str:

@@ -13,13 +13,16 @@ from . import mesh_plan as planning
 from .ports import Facts
 
 
-def ring_order(facts_by_host: Any, rank_order: Any, offload: Any = True) -> list[str]:
-    return cabling.find(_read(facts_by_host, rank_order, offload), rank_order, offload=offload).order
+def ring_order(facts_by_host: Any, rank_order: Any, offload: Any = True, relays: Any = True) -> list[str]:
+    facts = _read(facts_by_host, rank_order, offload=offload, relays=relays)
+    return cabling.find(facts, rank_order, offload=offload, relays=relays).order
 
 
-def mesh_plan(facts_by_host: Any, rank_order: Any, offload: Any = True) -> dict[str, Any]:
-    facts = _read(facts_by_host, rank_order, offload)
-    return planning.of(cabling.find(facts, rank_order, offload=offload), facts, offload=offload)
+def mesh_plan(facts_by_host: Any, rank_order: Any, offload: Any = True, relays: Any = True) -> dict[str, Any]:
+    facts = _read(facts_by_host, rank_order, offload=offload, relays=relays)
+    return planning.of(
+        cabling.find(facts, rank_order, offload=offload, relays=relays), facts, offload=offload
+    )
 
 
 def host_facts(given: Mapping[str, Any]) -> HostFacts:
@@ -31,7 +34,7 @@ def host_facts(given: Mapping[str, Any]) -> HostFacts:
     return HostFacts(given.get("management_netdev"), found)
 
 
-def _read(facts_by_host: Any, rank_order: Any, offload: Any) -> Facts:
+def _read(facts_by_host: Any, rank_order: Any, **switches: Any) -> Facts:
     if not isinstance(facts_by_host, Mapping):
         remedy = "Map each host's name to its cx7 facts."
         raise Refusal([HostProblem("all", "The input is not a mapping.", remedy)])
@@ -39,10 +42,11 @@ def _read(facts_by_host: Any, rank_order: Any, offload: Any) -> Facts:
         raise Refusal([HostProblem("all", "rank_order is not a list.", "List the hosts, from rank 0.")])
     ports.check_size(rank_order)
     refuse_any(_input_problems(facts_by_host, rank_order))
-    if not isinstance(offload, bool):
-        raise Refusal(
-            [HostProblem("all", f"offload is {offload!r}.", "Give true or false, or add `| bool`.")]
-        )
+    refuse_any(
+        HostProblem("all", f"{name} is {value!r}.", "Give true or false, or add `| bool`.")
+        for name, value in switches.items()
+        if not isinstance(value, bool)
+    )
     return {host: host_facts(facts_by_host[host]) for host in rank_order}
 
 

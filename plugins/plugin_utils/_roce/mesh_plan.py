@@ -10,8 +10,8 @@ from .cabling import Cabling
 from .ports import Facts
 
 
-def of(cabling: Cabling, facts_by_host: Facts, *, offload: bool) -> dict[str, Any]:
-    paths, nccl = relays.paths(cabling), environment.for_nccl(cabling, facts_by_host)
+def of(cabling: Cabling, facts_by_host: Facts, *, offload: bool, is_patched: bool = False) -> dict[str, Any]:
+    paths, nccl = relays.paths(cabling), environment.for_nccl(cabling, facts_by_host, is_patched=is_patched)
     links = {port: link for link in cabling.links for port in link}
     hosts = {}
     for host in cabling.rank_order:
@@ -24,6 +24,7 @@ def of(cabling: Cabling, facts_by_host: Facts, *, offload: bool) -> dict[str, An
                     "port": port.port,
                     "function": port.function,
                     "ipv4": str(port.address),
+                    "mtu": port.mtu,
                     "gid_index": port.facts.gid_index,
                     "neighbours": {mate.ip: mate.mac for mate in links[port] if mate != port},
                 }
@@ -50,17 +51,14 @@ def of(cabling: Cabling, facts_by_host: Facts, *, offload: bool) -> dict[str, An
     }
 
 
-def summary(cabling: Cabling, *, offload: bool) -> list[str]:
-    loop = " - ".join([*cabling.order, cabling.order[0]])
-    if cabling.has_relays:
-        return [
-            f"RoCE ring, relayed in {'hardware' if offload else 'software'}: {loop}",
-            "Stock NCCL does not start on a ring of four: the settings need a build with sparkring's patch.",
-        ]
+def summary(cabling: Cabling, listed: list[str], *, offload: bool) -> list[str]:
+    if cabling.shape != "ring":
+        return [f"RoCE {cabling.shape}: {', '.join(cabling.order)}"]
+    relayed = f", relayed in {'hardware' if offload else 'software'}" if cabling.has_relays else ""
+    why = "" if cabling.rank_order == listed else " follow the cables, not the inventory's order"
     return [
-        f"RoCE ring: {loop}"
-        if cabling.shape == "ring"
-        else f"RoCE {cabling.shape}: {', '.join(cabling.order)}"
+        f"RoCE ring{relayed}: {' - '.join([*cabling.order, cabling.order[0]])}",
+        f"Ranks{why}: {', '.join(f'{rank} {host}' for rank, host in enumerate(cabling.rank_order))}",
     ]
 
 

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils._roce.contract import HAND_INSTALLED, NCCL_PATCH_MARK, Desired, MeshPlan, PlannedPort
+from ...module_utils._roce.contract import Desired, MeshPlan, PlannedPort
 from ...module_utils._roce.layout import ENV_FILE, SHELL_FILE
 from .._problems import HostProblem, Refusal, refuse_any
-from . import cabling, mesh_plan, ports, projection, surveys
+from . import cabling, claims, environment, mesh_plan, obstacles, ports, projection, surveys
 from .cabling import Cabling
-from .ports import Facts
+from .ports import Facts, Port
+from .projection import Wiring
+from .settings import Settings
 from .surveys import Surveyed
 
 CONTAINER_FLAGS = (
@@ -32,10 +34,13 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     # Check mode could not find the cables, so a real run has more to do.
     is_incomplete: bool = False
+    # Why it must not be followed. The hosts' previews may add to these, so that one error has them all.
+    problems: list[HostProblem] = field(default_factory=list)
+    links: list[list[Port]] = field(default_factory=list)
 
 
 def plan(hosts: Mapping[str, Surveyed], *, missing: list[str], tuned: Facts, check_mode: bool) -> Plan:
-    """`hosts` are in rank order, and `missing` ones are outside the run."""
+    """`hosts` are in the inventory's order, and `missing` ones are outside the run."""
     present = {name: host for name, host in hosts.items() if host.settings.state == "present"}
     remote_users = {name: surveys.rdma_users(hosts, but=name) for name in hosts}
     planned = Plan()
@@ -49,7 +54,7 @@ def plan(hosts: Mapping[str, Surveyed], *, missing: list[str], tuned: Facts, che
             off = [name for name, host in present.items() if _has_ports_off(host)]
             if not (check_mode and off):
                 raise
-            refuse_any(_hand_installed(present))
+            refuse_any(obstacles.of_hosts(present, is_relayed=False))
             note = f"Ports of {', '.join(off)} are off, so check mode cannot find their cables."
             planned = Plan(notes=[f"{note} A real run turns them on and sets them up."], is_incomplete=True)
     for name, host in hosts.items():
@@ -72,26 +77,88 @@ def _needing_all_hosts(hosts: Mapping[str, Surveyed], missing: list[str]) -> Ite
             yield HostProblem(name, f"It may be relaying the work of {others}, which did not answer.", remedy)
 
 
+def for_the_role(
+    facts: Facts, settings: Mapping[str, Settings], patched: Mapping[str, bool | None]
+) -> tuple[Cabling, dict[str, Any]]:
+    """The filter's plan, with ranks that follow the cables and with the user's variables."""
+    common = next(iter(settings.values()))
+    found = cabling.find(facts, list(settings), offload=common.offload, relays=common.relays)
+    found = found.with_usable_ranks()
+    planned = mesh_plan.of(found, facts, offload=common.offload, is_patched=all(patched.values()))
+    for name, host in planned["hosts"].items():
+        host["env"] = environment.overridden(host["env"], settings[name].environment)
+    overrides = {name: value for name, value in common.environment.items() if name in planned["env"]}
+    planned["env"] = environment.overridden(planned["env"], overrides)
+    return found, planned
+
+
 def _converge(hosts: Mapping[str, Surveyed], remote_users: Mapping[str, list[str]], tuned: Facts) -> Plan:
     ports.check_size(list(hosts))
-    offload = next(iter(hosts.values())).settings.offload
-    projected = projection.project(hosts)
-    problems = [*_hand_installed(hosts), *projected.problems]
-    facts = _as_tuned(projected.facts, tuned) if tuned else projected.facts
+    wired = projection.wiring(hosts)
+    planned = _attempt(hosts, wired, tuned)
+    problems = [*obstacles.of_hosts(hosts, is_relayed=wired.is_relayed), *wired.problems]
+    # What goes wrong only after tuning is no file's fault.
+    problems += planned.problems if tuned else _offering_take_over(hosts, wired, planned.problems)
+    if not planned.desired:
+        refuse_any(problems)
+    desired = {name: replace(own, remote_users=remote_users[name]) for name, own in planned.desired.items()}
+    return replace(planned, desired=desired, problems=problems)
+
+
+def _attempt(hosts: Mapping[str, Surveyed], wired: Wiring, tuned: Facts) -> Plan:
+    """It has only problems if the ports make no fabric."""
+    problems: list[HostProblem] = []
+    settings = {name: host.settings for name, host in hosts.items()}
     try:
-        found = cabling.find(facts, list(hosts), offload=offload)
+        projected = projection.project(hosts, wired)
+        problems += projected.problems
+        facts = _as_tuned(projected.facts, tuned) if tuned else projected.facts
+        patched = {name: host.seen.nccl_patched for name, host in hosts.items()}
+        found, planned = for_the_role(facts, settings, patched)
     except Refusal as refusal:
-        raise Refusal(list(dict.fromkeys([*problems, *refusal.problems]))) from None
-    refuse_any([*problems, *_unpatched(hosts, found)])
-    planned = mesh_plan.of(found, facts, offload=offload)["hosts"]
+        return Plan(problems=[*problems, *refusal.problems])
     desired = {
         name: Desired(
-            host.settings.setup, projected.addresses[name], _mesh(planned[name], host), remote_users[name]
+            host.settings.setup,
+            projected.addresses[name],
+            _mesh(name, host, found, planned["hosts"][name]),
+            remote_users=[],
+            take_over=projected.take_over[name],
         )
         for name, host in hosts.items()
     }
-    summary = [*mesh_plan.summary(found, offload=offload), *HOW_TO_USE]
-    return Plan(desired, summary, notes=list(map(str, _notes(hosts, found))))
+    offload = next(iter(settings.values())).offload
+    return Plan(
+        desired,
+        summary=[*mesh_plan.summary(found, list(hosts), offload=offload), *HOW_TO_USE],
+        notes=list(map(str, _notes(hosts, found))),
+        problems=[*problems, *obstacles.partly_patched(hosts, found)],
+        links=found.links,
+    )
+
+
+def _offering_take_over(
+    hosts: Mapping[str, Surveyed], wired: Wiring, problems: list[HostProblem]
+) -> Iterator[HostProblem]:
+    """The problems, of which those that would go with the user's files say so."""
+    files = {
+        name: list(claimed)
+        for name, host in hosts.items()
+        if (claimed := claims.on_cabled_ports(host, wired.cabled[name]))
+        and not host.settings.take_over
+        and claims.can_take_over(host, wired.cabled[name])
+    }
+    remaining = problems
+    if problems and files:
+        taking = {n: replace(hosts[n], settings=replace(hosts[n].settings, take_over=True)) for n in files}
+        remaining = _attempt({**hosts, **taking}, wired, tuned={}).problems
+    for problem in problems:
+        if problem in remaining:
+            yield problem
+        else:
+            named = files.get(problem.host) or [f"{name}'s {file}" for name in files for file in files[name]]
+            offer = f"Or set roce_mesh_take_over: true, which sets {' and '.join(named)} aside until removal."
+            yield replace(problem, remedy=f"{problem.remedy} {offer}")
 
 
 def _as_tuned(projected: Facts, tuned: Facts) -> Facts:
@@ -107,30 +174,7 @@ def _as_tuned(projected: Facts, tuned: Facts) -> Facts:
     return found
 
 
-def _hand_installed(hosts: Mapping[str, Surveyed]) -> Iterator[HostProblem]:
-    for name, host in hosts.items():
-        if host.seen.hand_installed:
-            yield HostProblem(
-                name,
-                f"The hand-installed service {HAND_INSTALLED} manages these ports.",
-                "To take over, stop RDMA jobs, and run: "
-                f"sudo systemctl disable --now {HAND_INSTALLED}.service; "
-                f"sudo systemctl stop '{HAND_INSTALLED}-marker@*'. Then run site.yml.",
-            )
-
-
-def _unpatched(hosts: Mapping[str, Surveyed], found: Cabling) -> Iterator[HostProblem]:
-    for name, host in hosts.items():
-        if found.has_relays and host.seen.nccl_patched is False:
-            yield HostProblem(
-                name,
-                f"{host.settings.setup.nccl_library} lacks {NCCL_PATCH_MARK}: "
-                "stock NCCL does not start on a ring of four.",
-                "Name a build with sparkring's patch in roce_mesh_nccl_library.",
-            )
-
-
-def _mesh(planned: Mapping[str, Any], host: Surveyed) -> MeshPlan:
+def _mesh(name: str, host: Surveyed, found: Cabling, planned: Mapping[str, Any]) -> MeshPlan:
     """From a host's part of the filter's plan."""
     spare = {
         netdev: facts.rdma_device
@@ -144,6 +188,9 @@ def _mesh(planned: Mapping[str, Any], host: Surveyed) -> MeshPlan:
         rules=[entry["argv"] for entry in (*planned["rules"], *planned["markers"]) if "argv" in entry],
         markers=[marker["device"] for marker in planned["markers"] if "argv" not in marker],
         env=planned["env"],
+        shape=found.shape,
+        rank=found.rank_order.index(name),
+        size=len(found.rank_order),
     )
 
 

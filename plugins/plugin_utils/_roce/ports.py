@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils._roce.contract import MTU, NO_PORTS, HostFacts, PortFacts
+from ...module_utils._roce.contract import NO_PORTS, HostFacts, PortFacts
 from .._problems import HostProblem, refuse_any
 
 Facts = Mapping[str, HostFacts]
 # A switch's /24 holds no more.
 MOST_HOSTS = 254
 RELAY_GID_INDEX, ROCE_MTU = 3, 4096
+# The least MTU that holds RoCE's largest packet, and its smallest.
+FULL_ROCE_MTU, LEAST_MTU = 4200, 576
 # Names go into commands, units and environment files.
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}"
 RUN_SITE = "Run site.yml, which sets it."
@@ -40,6 +42,11 @@ class Port:
     def ip(self) -> str:
         assert self.address
         return str(self.address.ip)
+
+    @property
+    def mtu(self) -> int:
+        """0 if it is not known."""
+        return self.facts.mtu if isinstance(self.facts.mtu, int) else 0
 
     def __str__(self) -> str:
         return f"{self.host} {self.netdev}"
@@ -91,9 +98,9 @@ def unfit(ports: Sequence[Port]) -> Iterator[HostProblem]:
             )
         elif (first := owners.setdefault(port.mac, port)) is not port:
             yield port.problem(f"has the MAC {port.mac}, as {first} does.", "List each machine once.")
-        if port.facts.mtu != MTU:
-            yield port.problem(f"has MTU {port.facts.mtu}, not {MTU}.", RUN_SITE)
-        elif port.up and port.facts.roce_mtu not in (None, ROCE_MTU):
+        if port.up and port.mtu < LEAST_MTU:
+            yield port.problem(f"has MTU {port.facts.mtu}.", f"Give it an MTU of {LEAST_MTU} or more.")
+        elif port.up and port.mtu >= FULL_ROCE_MTU and port.facts.roce_mtu not in (None, ROCE_MTU):
             cause = f"has RoCE MTU {port.facts.roce_mtu}, not {ROCE_MTU}."
             yield port.problem(cause, "Bring the port down and up again.")
         yield from _address_problems(port, owners)

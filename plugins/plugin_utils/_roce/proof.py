@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...module_utils._roce.contract import MTU, Client, Clients, Count, Counters, Measured, Server, Servers
+from ...module_utils._roce.contract import Client, Clients, Count, Counters, Measured, Server, Servers
 from .._problems import HostProblem, Refusal
-from . import cabling, relays, surveys
+from . import cabling, diagnosis, relays, surveys
 from .ports import Port
 from .surveys import Surveyed
 
@@ -73,11 +73,12 @@ def trials(hosts: Mapping[str, Surveyed]) -> list[Trial]:
                 ipv4=entry.ipv4,
                 gid_index=entry.gid_index,
                 state="up",
-                mtu=MTU,
+                mtu=entry.mtu,
                 roce_mtu=None,
             )
+    has_relays = any(host.seen.plan.rules for host in hosts.values())
     try:
-        found = cabling.find(surveys.as_facts(hosts, planned), list(hosts), offload=False)
+        found = cabling.find(surveys.as_facts(hosts, planned), list(hosts), offload=False, relays=has_relays)
     except Refusal:
         return []
     # On a switch, each port to the next: that crosses every cable.
@@ -96,7 +97,7 @@ def schedule(hosts: Mapping[str, Surveyed]) -> Schedule:
     planned = Schedule({name: Servers([], lifetime) for name in hosts}, {})
     for trial in found:
         client, server = hosts[trial.client.host], hosts[trial.server.host]
-        admit = [address.partition("/")[0] for own in client.seen.ipv4.values() for address in own]
+        admit = surveys.own_addresses(client)
         served, commands = planned.servers[trial.server.host].runs, []
         for options in _options(trial, in_hardware=bool(client.seen.plan.markers)):
             tcp_port = server.settings.verify_port + len(served)
@@ -111,11 +112,14 @@ def judge(hosts: Mapping[str, Surveyed], traffic: Traffic) -> tuple[list[dict[st
     found = trials(hosts)
     results = {trial: traffic.measured.get(trial.name, Measured(error="it was not run")) for trial in found}
     broken = {port for t in found if not t.relayed and results[t].error for port in (t.client, t.server)}
-    items, problems = [], list[HostProblem]()
+    items, problems, narrowed = [], list[HostProblem](), diagnosis.narrowed(hosts)
     for trial, result in results.items():
         rises = [traffic.rise(path) for path in trial.relayed]
         packets = [rise.packets if rise else None for rise in rises]
-        if result.gbps is None:
+        behind_a_switch = [narrowed[port] for port in (trial.client, trial.server) if port in narrowed]
+        if behind_a_switch and result.connected:
+            problems += behind_a_switch
+        elif result.gbps is None:
             problems += _failure(trial, result, packets, broken, hosts)
         elif trial.relayed:
             problems += _past_the_relay(trial, rises, hosts)
@@ -155,8 +159,7 @@ def _end(port: Port, tcp_port: int) -> list[str]:
 
 def _handshake_address(trial: Trial, server: Surveyed) -> str:
     """perftest shakes hands over TCP, which no relay carries."""
-    addresses = server.seen.ipv4.get(server.facts.management_netdev or "")
-    return addresses[0].partition("/")[0] if addresses else trial.server.ip
+    return surveys.management_address(server) or trial.server.ip
 
 
 def _failure(

@@ -8,7 +8,8 @@ from pathlib import Path
 from .._problems import HostProblem
 from .._reports.report import UNKNOWN, Column, Item, Picture, Report, tabulate
 from .._reports.text import aligned
-from . import diagnosis, drawing
+from . import diagnosis, drawing, surveys
+from .collective import Outcome
 from .proof import Traffic, judge, trials
 from .surveys import Surveyed
 
@@ -28,6 +29,8 @@ def status(hosts: Mapping[str, Surveyed], silent: list[HostProblem]) -> Report:
     items, problems, notes = diagnosis.examine(hosts)
     paths = dict.fromkeys((trial.client.host, trial.server.host, trial.relay) for trial in trials(hosts))
     relays = [{"host": host, "peer": peer, "relay": relay} for host, peer, relay in paths if relay]
+    ranks = surveys.stored_ranks(hosts)
+    footer = [f"Ranks: {', '.join(f'{rank} {host}' for host, rank in ranks.items())}"] if ranks else []
     columns: dict[str, Column] = {
         "ENDS": _each_end(lambda end: f"{end['host']} {end['netdev']}", " - "),
         "STATE": "state",
@@ -39,14 +42,18 @@ def status(hosts: Mapping[str, Surveyed], silent: list[HostProblem]) -> Report:
         "roce",
         items,
         list(dict.fromkeys([*silent, *problems])),
-        tabulate("RoCE cables", columns, items, _note_lines(notes)),
-        details={"notes": notes, "relays": relays},
+        tabulate("RoCE cables", columns, items, [*footer, *_note_lines(notes)]),
+        details={"notes": notes, "relays": relays, "ranks": ranks},
         picture=Picture(PICTURE, {"fabric": drawing.fabric(items, relays)}),
     )
 
 
 def proof(
-    hosts: Mapping[str, Surveyed], silent: list[HostProblem], traffic: Traffic, failures: list[HostProblem]
+    hosts: Mapping[str, Surveyed],
+    silent: list[HostProblem],
+    traffic: Traffic,
+    failures: list[HostProblem],
+    all_reduce: Outcome,
 ) -> Report:
     """`failures` say where perftest could not run. Its errors then say nothing of the cables."""
     _, problems, notes = diagnosis.examine(hosts)
@@ -58,9 +65,9 @@ def proof(
     return Report(
         "roce_proof",
         items,
-        list(dict.fromkeys([*silent, *(failures or faults), *problems])),
-        tabulate(title, PROOF_COLUMNS, items, [*_matrix(items), *_note_lines(notes)]),
-        details={"notes": notes},
+        list(dict.fromkeys([*silent, *(failures or faults), *problems, *all_reduce.problems])),
+        tabulate(title, PROOF_COLUMNS, items, [*_matrix(items), all_reduce.line, *_note_lines(notes)]),
+        details={"notes": notes, "all_reduce": all_reduce.item},
     )
 
 

@@ -13,10 +13,12 @@ from ...module_utils._roce import sysfs
 from ...module_utils._roce.contract import Setup
 from .._fleet.variables import Variables
 from .._problems import HostProblem, refuse_any
-from .ports import NAME
+from .environment import RANK
+from .ports import LEAST_MTU, NAME
 
-MARKER_SOURCE = Path(__file__).parents[3] / "roles/roce_mesh/files/marker.c"
-FOR_THE_WHOLE_FABRIC = ("offload", "network", "verify_port")
+FILES = Path(__file__).parents[3] / "roles/roce_mesh/files"
+MARKER_SOURCE = FILES / "marker.c"
+FOR_THE_WHOLE_FABRIC = ("offload", "relays", "network", "mtu", "verify_port", "verify_backend")
 
 
 @dataclass(frozen=True)
@@ -25,26 +27,35 @@ class Settings:
     group: str
     setup: Setup
     network: IPv4Network
+    mtu: int | None
+    take_over: bool
+    relays: bool
     offload: bool
+    environment: dict[str, str]
     management_netdev: str | None
     link_timeout: int
     verify_port: int
     verify_timeout: int
     verify_min_gbps: float | None
+    verify_python: str | None
+    verify_backend: str
 
 
 def read(variables: Variables) -> Settings:
     variables.convert("network", _network)
     variables.convert("ports", sysfs.read_places)
+    variables.within("mtu", LEAST_MTU, 9978)
+    _check_environment(variables)
     variables.within("link_timeout", 0, 300)
     variables.within("undo_timeout", 10, 3600)
     variables.within("verify_timeout", 1, 600)
     variables.within("verify_port", 1024, 60000)
     variables.absolute_path("nccl_library")
     # systemd takes no program whose path has a quote or a backslash.
-    if variables["marker"] and not re.fullmatch(r"""/[^"'\\\x00-\x1f\x7f]*""", variables["marker"]):
-        remedy = "Give the program's absolute path, without quotes or backslashes in it."
-        variables.refuse_value("marker", remedy)
+    for name in ("marker", "verify_python"):
+        if variables[name] and not re.fullmatch(r"""/[^"'\\\x00-\x1f\x7f]*""", variables[name]):
+            remedy = "Give the program's absolute path, without quotes or backslashes in it."
+            variables.refuse_value(name, remedy)
     if variables["management_netdev"] and not re.fullmatch(NAME, variables["management_netdev"]):
         variables.refuse_value("management_netdev", "Give an interface's name, like enP7s7.")
     if variables["state"] == "absent":
@@ -67,6 +78,22 @@ def check_agreement(by_host: Mapping[str, Settings]) -> None:
         for name in FOR_THE_WHOLE_FABRIC
         if getattr(own, name) != getattr(expected, name)
     )
+
+
+def _check_environment(variables: Variables) -> None:
+    # NCCL's settings are mostly whole numbers, which nobody expects to quote.
+    variables["environment"] = {
+        name: str(value) if isinstance(value, int) and not isinstance(value, bool) else value
+        for name, value in variables["environment"].items()
+    }
+    variables.environment("environment")
+    for name, value in variables["environment"].items():
+        where = f"roce_mesh_environment.{name}"
+        if name == RANK:
+            variables.refuse(f"{where} is set.", "Leave it out. Ranks follow the inventory and the cables.")
+        elif isinstance(value, str) and re.search(r"""["'\\\x01-\x1f\x7f]|^ | $""", value):
+            cause = f"{where} has a quote, a backslash, a control character, or a space at one end."
+            variables.refuse(cause, "Take that out: Docker and systemd would read roce.env differently.")
 
 
 def _network(text: str) -> IPv4Network:

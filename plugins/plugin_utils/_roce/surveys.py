@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
+from ...module_utils._roce import ranks
 from ...module_utils._roce.contract import Desired, HostFacts, Observed, PortFacts
 from .._problems import HostProblem
 from . import discovery, ports
@@ -23,7 +24,8 @@ class Surveyed:
 
     def holds(self, desired: Desired) -> bool:
         seen = self.seen
-        return seen.is_converged and (seen.plan, seen.addresses) == (desired.mesh, desired.addresses)
+        is_the_same = (seen.plan, seen.addresses) == (desired.mesh, desired.addresses)
+        return seen.is_converged and is_the_same and not desired.take_over
 
 
 def with_management(facts: HostFacts, settings: Settings) -> HostFacts:
@@ -45,8 +47,24 @@ def as_facts(hosts: Mapping[str, Surveyed], found: Mapping[Port, PortFacts]) -> 
     return facts
 
 
+def stored_ranks(hosts: Mapping[str, Surveyed]) -> dict[str, int]:
+    """Of the hosts that hold a plan, from the lowest."""
+    plans = {name: asdict(host.seen.plan) for name, host in hosts.items() if host.seen.plan.ports}
+    found = {name: ranks.from_stored(plan)[0] for name, plan in plans.items()}
+    return dict(sorted(found.items(), key=lambda item: item[1]))
+
+
 def rdma_users(hosts: Mapping[str, Surveyed], *, but: str | None = None) -> list[str]:
     return [f"{name}'s {user}" for name, host in hosts.items() if name != but for user in host.seen.users]
+
+
+def management_address(host: Surveyed) -> str | None:
+    addresses = host.seen.ipv4.get(host.facts.management_netdev or "")
+    return addresses[0].partition("/")[0] if addresses else None
+
+
+def own_addresses(host: Surveyed) -> list[str]:
+    return [address.partition("/")[0] for own in host.seen.ipv4.values() for address in own]
 
 
 def _completed(host: Surveyed) -> HostFacts:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from ...module_utils._roce.contract import MTU
 from .cabling import CLOCKWISE, COUNTER_CLOCKWISE, FUNCTIONS, RELAYED_SIZE, Cabling
 from .ports import ROCE_MTU, Facts
 from .relays import FLOW_LABEL, IPV4, MARKED, ROCE_UDP_PORT, towards
@@ -28,7 +27,7 @@ def document(cabling: Cabling, facts_by_host: Facts) -> dict[str, Any]:
         "standard_udp_destination_port": ROCE_UDP_PORT,
         "roce_gid_index": gid_indices.most_common(1)[0][0],
         "bounded_runtime_seconds": 7200,
-        "expected_ethernet_mtu": MTU,
+        "expected_ethernet_mtu": min(port.mtu for link in cabling.links for port in link),
         "expected_roce_mtu": ROCE_MTU,
         "orchestration": {
             "host_helper_path": "/UNSUPPORTED/external-fabric-orchestrator",

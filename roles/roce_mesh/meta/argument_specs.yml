@@ -18,13 +18,35 @@ argument_specs:
         choices: [present, absent]
         default: present
       roce_mesh_group:
-        description: The group of the fabric's hosts, listed in tensor-parallel rank order.
+        description: >-
+          The group of the fabric's hosts, in rank order. In a ring the first is rank 0, and the others follow the cables.
         type: str
         default: roce_ring
       roce_mesh_network:
         description: Where links without addresses get their subnets.
         type: str
         default: 10.222.0.0/16
+      roce_mesh_mtu:
+        description: >-
+          The MTU of the ports that the role configures. The default is 9000, or that of a link that was set up
+          by hand. A port whose far end is configured by a file of yours always gets that end's.
+        type: int
+      roce_mesh_take_over:
+        description: >-
+          Whether to set aside the vendor's or your own network files for the cabled ports, until removal. One
+          that also configures another interface is refused.
+        type: bool
+        default: false
+      roce_mesh_environment:
+        description: >-
+          Variables to add to C(roce.env), or to override in it. An empty value takes one away. Every user of the
+          host can read them.
+        type: dict
+        default: {}
+      roce_mesh_relays:
+        description: Whether a ring of four relays RDMA between opposite hosts. NCCL does not use relays.
+        type: bool
+        default: true
       roce_mesh_offload:
         description: Whether a ring of four relays in its cards. With C(false) the CPUs do, which is far slower.
         type: bool
@@ -42,7 +64,8 @@ argument_specs:
         description: The path on the host of your own marker, which takes the same arguments as ours.
         type: str
       roce_mesh_nccl_library:
-        description: The path on the host of your NCCL library. On a ring of four, it must have the patch.
+        description: >-
+          The path on the host of your NCCL library. If it has sparkring's patch, a ring gets that patch's settings.
         type: str
       roce_mesh_link_timeout:
         description: Seconds to wait for a link, after a port that was off is turned on to find its cable.
@@ -65,6 +88,16 @@ argument_specs:
           The least that a cable's half must carry, in both directions together. The default is 150 between
           idle ConnectX ports of 100 Gb/s or more, in proportion for slower ones, and otherwise none.
         type: float
+      roce_mesh_verify_python:
+        description: >-
+          The path on the host of a Python that has torch, for the all-reduce. Without it, C(python3) is tried, and
+          the all-reduce is left out if that has none.
+        type: str
+      roce_mesh_verify_backend:
+        description: The all-reduce's back end. C(gloo) needs no GPU, and uses TCP on the management network.
+        type: str
+        choices: [nccl, gloo]
+        default: nccl
 
   validate:
     short_description: Check the variables and the group, and touch no host
@@ -75,4 +108,4 @@ argument_specs:
   status:
     short_description: Register each cable's state as roce_mesh_report
   verify:
-    short_description: Send RDMA over every path, and register the outcome as roce_mesh_report
+    short_description: Send RDMA over every path, run an all-reduce, and register the outcome as roce_mesh_report

@@ -37,6 +37,14 @@
       meshfleet.compute._roce:
         stage: settle
 
+    - name: Send frames of several sizes
+      meshfleet.compute._roce:
+        stage: probe_unlocked
+
+    - name: See which sizes arrive
+      meshfleet.compute._roce:
+        stage: listen
+
     - name: Plan again, on the tuned ports
       meshfleet.compute._roce:
         step: plan_relays

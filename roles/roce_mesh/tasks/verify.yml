@@ -30,6 +30,28 @@
       meshfleet.compute._roce:
         stage: stop_serving
 
+    - name: Decide where to look for torch
+      meshfleet.compute._roce:
+        step: plan_torch
+      run_once: true
+
+    - name: Look for torch
+      meshfleet.compute._roce:
+        stage: find_torch
+
+    - name: Plan the all-reduce
+      meshfleet.compute._roce:
+        step: plan_all_reduce
+      run_once: true
+
+    - name: Start each rank
+      meshfleet.compute._roce:
+        stage: start_rank
+
+    - name: Wait for each rank
+      meshfleet.compute._roce:
+        stage: await_rank
+
 - name: Report on the traffic
   meshfleet.compute._roce:
     step: report_proof

@@ -37,7 +37,7 @@ def test_rdma_crosses_every_direct_and_relayed_path_with_ip_forwarding_off():
 
 def test_a_second_run_changes_nothing_in_at_most_five_calls_per_host():
     second = fleet.play("site", "-vvv").succeeded().says("spark1 - spark3 - spark4 - spark2 - spark1")
-    assert not second.changed
+    assert not second.says("not the inventory's order: 0 spark1, 1 spark3, 2 spark4, 3 spark2").changed
     for host in SPARKS:
         assert 0 < len(re.findall(rf"^<{host}> SSH: EXEC ", second.text, re.MULTILINE)) <= 5
 
@@ -49,6 +49,13 @@ def test_a_shell_and_systemd_load_the_same_environment():
     assert variables["B12X_ROCE_PEER_HCA_MAPS"].count(";") == 3
     unit = on("spark3", "sudo systemd-run --quiet --pipe -p EnvironmentFile=/etc/meshfleet/roce.env env")
     assert {f"{name}={value}" for name, value in variables.items()} <= set(unit.splitlines())
+
+
+def test_ranks_follow_the_cables():
+    variables = [environment(host) for host in ("spark1", "spark3", "spark4", "spark2")]
+    assert [own["MESHFLEET_RANK"] for own in variables] == ["0", "1", "2", "3"]
+    # Rank 0 reaches rank 1 through its port 0, rank 3 through its port 1, and rank 2 through both.
+    assert variables[0]["B12X_ROCE_PEER_HCA_MAPS"].startswith("1=0/2,2=0/3,3=1/3;")
 
 
 def test_mesh_plan_needs_no_root_and_its_scripts_make_what_the_role_made():

@@ -7,6 +7,8 @@ from tests.lab.shell import wait_until
 
 fleet = Fleet("roce_shapes")
 PAIR, THREE = ["spark1", "spark2"], ["spark1", "spark2", "spark3"]
+SWITCH = "spark1:0-spark2:1-spark3:0"
+NO_JUMBO_FRAMES = "has MTU 9000, and the switch's MTU is lower: frames of 1500 bytes pass"
 # Some hosts turn one interface off whenever another connects.
 CUTS_THE_HOST_OFF = """#!/bin/sh
 case "$CONNECTION_ID $2" in
@@ -119,9 +121,25 @@ def test_a_ring_of_three():
     prove_now_and_after_a_reboot(THREE, 6)
 
 
-def test_the_same_hosts_recabled_to_a_switch():
-    cables.lay(["spark1:0-spark2:1-spark3:0"])
+def test_the_same_hosts_recabled_to_a_switch_without_jumbo_frames():
+    cables.lay([SWITCH])
+    cables.set_mtu(SWITCH, 1500)
+    play("site", THREE).failed(NO_JUMBO_FRAMES, "roce_mesh_mtu: 1500")
+    play("site", THREE, roce_mesh_mtu=1500).succeeded()
+    play("verify", THREE).succeeded()
+
+
+def test_the_switch_with_jumbo_frames():
+    cables.set_mtu(SWITCH, 9000)
     play("site", THREE).succeeded().says("RoCE switch: spark1, spark2, spark3")
     assert "NCCL_IB_SUBNET_AWARE_ROUTING" not in environment("spark2")
     play("verify", THREE).succeeded()
     assert len(proven_paths()) == 4
+
+
+def test_verify_names_the_port_of_the_switch_that_has_lost_its_mtu():
+    cables.set_mtu("spark3:0", 1500)
+    failed = play("verify", THREE, roce_mesh_verify_timeout=10).failed(
+        f"spark3: enp1s0f0np0 {NO_JUMBO_FRAMES}"
+    )
+    assert "Reseat" not in failed.text

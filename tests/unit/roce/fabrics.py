@@ -4,6 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract import (
     Count,
     Measured,
@@ -12,7 +14,9 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract i
     Probed,
 )
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._fleet.variables import Variables
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal, refuse_any
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import (
+    collective,
     filters,
     plan,
     proof,
@@ -33,6 +37,11 @@ VARIABLES = {
     "state": "present",
     "network": "10.222.0.0/16",
     "offload": True,
+    "relays": True,
+    "take_over": False,
+    "environment": {},
+    "verify_backend": "nccl",
+    **dict.fromkeys(("mtu", "verify_python")),
     "ports": {},
     **dict.fromkeys(("management_netdev", "marker", "nccl_library", "verify_min_gbps")),
     "undo_timeout": 120,
@@ -43,6 +52,12 @@ VARIABLES = {
 
 def case(number=0):
     return json.loads(CASES[number].read_text())
+
+
+def ring_of(order, forward=None):
+    """The cables through these hosts. `forward` has each one's port to the next."""
+    ends = [*zip(order, forward or [0] * len(order))]
+    return [f"{a}{out}-{b}{1 - onward}" for (a, out), (b, onward) in zip(ends, [*ends[1:], ends[0]])]
 
 
 def halves(cable, function):
@@ -118,7 +133,16 @@ def update_port(hosts, host, netdev, **facts):
 
 
 def plan_run(hosts, **options):
-    return plan.plan(hosts, **{"missing": [], "tuned": {}, "check_mode": False} | options)
+    """It raises what the step `review` would."""
+    planned = plan.plan(hosts, **{"missing": [], "tuned": {}, "check_mode": False} | options)
+    refuse_any(planned.problems)
+    return planned
+
+
+def refusal(hosts, **options):
+    with pytest.raises(Refusal) as caught:
+        plan_run(hosts, **options)
+    return str(caught.value)
 
 
 def applied(planned, hosts):
@@ -127,7 +151,7 @@ def applied(planned, hosts):
         update(hosts, name, plan=wanted.mesh, addresses=wanted.addresses)
         for netdev, entry in wanted.mesh.ports.items():
             gid = {"gid_index": entry.gid_index, "settled_gid_index": entry.gid_index}
-            update_port(hosts, name, netdev, ipv4=entry.ipv4, mtu=9000, **gid)
+            update_port(hosts, name, netdev, ipv4=entry.ipv4, mtu=entry.mtu, **gid)
             hosts[name].seen.networks.append(entry.ipv4.rpartition(".")[0] + ".0/24")
     return hosts
 
@@ -151,7 +175,7 @@ def verified(hosts, results=None, counters=None):
         prefs = [rule[9] for rule in host.seen.plan.rules]
         counted = {pref: (counters or {}).get(pref, Count(packets=500, software=0)) for pref in prefs}
         after[name] = {pref: count for pref, count in counted.items() if count}
-    return report.proof(hosts, [], proof.Traffic(measured, {}, after), [])
+    return report.proof(hosts, [], proof.Traffic(measured, {}, after), [], collective.Outcome())
 
 
 def causes(found):

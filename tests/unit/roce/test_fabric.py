@@ -21,6 +21,7 @@ from tests.unit.roce.fabrics import (
     halves,
     plan_run,
     port_of,
+    refusal,
     surveys_for,
     update,
     update_port,
@@ -46,12 +47,6 @@ def addresses(planned):
         for host, wanted in planned.desired.items()
         for netdev, port in wanted.mesh.ports.items()
     }
-
-
-def refusal(hosts, **options):
-    with pytest.raises(Refusal) as caught:
-        plan_run(hosts, **options)
-    return str(caught.value)
 
 
 used_networks = st.lists(
@@ -111,16 +106,6 @@ def test_the_users_addresses_are_kept_and_only_unclaimed_ones_go_into_our_file()
     assert (P0 in ours, ours[P1].adopted) == (False, True)
 
 
-def test_a_file_that_claims_a_port_is_named():
-    hosts = surveys_for(RING, addressed=True)
-    for netdev, change in ((P0, {"ipv4": None}), (P1, {"mtu": 1500})):
-        hosts["a"].seen.claims[netdev] = ["/etc/netplan/40-cx7.yaml"]
-        update_port(hosts, "a", netdev, **change)
-    said = refusal(hosts)
-    assert f"a: {P0} is also configured by /etc/netplan/40-cx7.yaml" in said
-    assert "Set MTU 9000 in /etc/netplan/40-cx7.yaml" in said
-
-
 def test_the_users_addresses_on_other_cables_are_refused():
     hosts, moved = surveys_for(RING, addressed=True), surveys_for(SHAPES[1])
     for name in hosts:
@@ -171,13 +156,10 @@ def test_what_can_be_tuned_is_no_refusal_and_what_cannot_is():
     assert f"a: {P0} has hw-tc-offload off" in refusal(hosts)
 
 
-def test_a_hand_installed_mesh_and_a_stock_nccl_are_refused():
-    hosts = surveys_for(RING, nccl_library="/opt/libnccl.so.2")
+def test_a_hand_installed_mesh_is_refused():
+    hosts = surveys_for(RING)
     update(hosts, "a", hand_installed=True)
-    update(hosts, "b", nccl_patched=False)
-    said = refusal(hosts)
-    assert "sudo systemctl disable --now dsv41-mesh.service" in said
-    assert "b: /opt/libnccl.so.2 lacks SWITCHLESS_RING_ONLY" in said
+    assert "sudo systemctl disable --now dsv41-mesh.service" in refusal(hosts)
 
 
 def test_without_all_hosts_the_fabric_is_neither_replanned_nor_removed():
@@ -216,6 +198,8 @@ def test_hosts_must_agree_on_the_mode():
         ),
         *({"marker": text} for text in ("marker", '/opt/a"b', "/opt/a\nExecStartPre=/bin/x")),
         {"undo_timeout": 0},
+        {"mtu": 100},
+        {"verify_python": "venv/bin/python"},
         {"management_netdev": "eth0\nX=1"},
     ],
 )

@@ -272,8 +272,9 @@ def test_files_that_claim_a_port(spark, file, text, claimed):
 
 def test_the_survey_notices_a_hand_installed_mesh_and_reads_the_nccl_library(spark, wanted):
     survey = Survey(replace(wanted.setup, nccl_library="/nccl.so"), link_timeout=0)
-    with pytest.raises(Problem, match="Could not read roce_mesh_nccl_library"):
-        spark.call("observe", survey)
+    spark.write("/run/systemd/system/x", "")
+    (obstacle,) = spark.call("observe", survey).obstacles.always
+    assert "Could not read roce_mesh_nccl_library" in obstacle.cause
     spark.write("/nccl.so", "\0ELF NCCL_ALGO")
     spark.answers["list-units"] = Completed(0)
     seen = spark.call("observe", survey)

@@ -13,7 +13,7 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._roce import env
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import files
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce.filters import mesh_plan, ring_order
-from tests.unit.roce.fabrics import CASES, NETDEVS, P0, P0_SECOND, P1, RING, case, facts_for, halves
+from tests.unit.roce.fabrics import CASES, NETDEVS, P0, P0_SECOND, P1, RING, case, facts_for, halves, ring_of
 
 
 def plan(facts, **options):
@@ -215,7 +215,9 @@ def test_halves_that_lead_to_different_hosts():
         (["a0-b1", "b0-a1", "c0-d1", "d0-c1"], "two separate loops: a, b and c, d"),
         (RING[:3], "a, d: The cables make an open chain"),
         (["a0-b1", "b0-c1"], "a, c: The cables make an open chain"),
-        ([*RING[:3], "d0-e1", "e0-a1"], "a ring has at most 4"),
+        (ring_of("abcdefghi"), "a ring has at most 8"),
+        ([*ring_of("abc"), *ring_of("def")], "two separate loops: a, b, c and d, e, f"),
+        (ring_of("abcdef")[:-1], "a, f: The cables make an open chain"),
         (["a0-b0-c0", "d0-a1"], "d: It has no port in 10.1.0.0/24"),
     ],
 )
@@ -282,18 +284,15 @@ def test_shapes_without_relays(cables, shape, devices, by_subnet):
     variables = planned["hosts"]["a"]["env"]
     assert (variables["NCCL_IB_HCA"], variables["NCCL_IB_GID_INDEX"]) == (devices, "1")
     assert ("NCCL_IB_SUBNET_AWARE_ROUTING" in variables) == by_subnet
-    assert not {"NCCL_SWITCHLESS_RING_ONLY", "NCCL_ALGO", "NCCL_MIN_NCHANNELS"} & set(variables)
+    assert ("NCCL_ALGO" in variables) == (shape == "ring")
 
 
 @pytest.mark.parametrize("prefix", [24, 30, 31])
 def test_nccl_on_a_ring_of_four(prefix):
     planned = plan(facts_for(RING, prefix))
     expected = {
-        **dict.fromkeys(("NCCL_SWITCHLESS_RING_ONLY", "NCCL_SKIP_TREE_CONNECT"), "1"),
-        **dict.fromkeys(("NCCL_IB_SUBNET_AWARE_ROUTING", "NCCL_IB_EXTENDED_IPV4_GIDS"), "1"),
         **dict.fromkeys(("NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"), "enP7s7"),
-        **{"NCCL_IB_PRESERVE_PCI_DOMAIN": "1", "NCCL_ALGO": "Ring", "NCCL_P2P_LEVEL": "SYS"},
-        **{"NCCL_MIN_NCHANNELS": "4", "NCCL_IB_GID_INDEX": "3", "NCCL_IB_SUBNET_PREFIX_LEN": str(prefix)},
+        **{"NCCL_IB_GID_INDEX": "3", "NCCL_IB_SUBNET_PREFIX_LEN": str(prefix), "MESHFLEET_RANK": "2"},
         **planned["env"],
     }
     assert expected.items() <= planned["hosts"]["c"]["env"].items()

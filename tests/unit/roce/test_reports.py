@@ -10,7 +10,7 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._roce import pro
 from ansible_collections.meshfleet.compute.plugins.module_utils._roce.contract import Count, Measured
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._reports import text
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._reports.report import no_answer
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import proof
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import collective, proof
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._roce import report as reports
 from tests.unit.roce.fabrics import P0, P1, RING, causes, converged, cut, update, update_port, verified
 
@@ -92,7 +92,7 @@ def test_verify_cannot_pass_without_traffic():
     silent = [no_answer("d", "No route to host")]
     del hosts["d"]
     assert not proof.schedule(hosts).servers
-    found = causes(reports.proof(hosts, silent, proof.Traffic({}, {}, {}), []))
+    found = causes(reports.proof(hosts, silent, proof.Traffic({}, {}, {}), [], collective.Outcome()))
     assert found[0] == "d: It did not answer: No route to host"
     assert "No RDMA traffic was sent" in found[1]
 
