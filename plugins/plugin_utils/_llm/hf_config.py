@@ -99,10 +99,10 @@ def read(document: object, weight_bytes: int, overrides: Mapping[str, Any] | Non
     quantization = config.part("quantization_config").values or outer.part("quantization_config").values
     tables = 1 if is_encoder or config.values.get("tie_word_embeddings", True) else 2
     parameters = sum(layer.parameters for layer in layers)
-    is_wide = not quantization and _is_float32(
-        config, weight_bytes / (parameters + tables * vocabulary * hidden)
-    )
-    value_bytes = 4 if is_wide else 2
+    density = weight_bytes / (parameters + tables * vocabulary * hidden)
+    # Some checkpoints state their quantisation only in another file.
+    is_quantized = bool(quantization) or density < 1.3
+    value_bytes = 4 if not is_quantized and _is_float32(config, density) else 2
     # The files' size is a fact, and these are estimates, so they may not take all of it.
     embedding = min(vocabulary * hidden * value_bytes, weight_bytes * 9 // 10 // tables)
     vision = min(_vision_parameters(config) * value_bytes, (weight_bytes - tables * embedding) // 2)
@@ -120,7 +120,7 @@ def read(document: object, weight_bytes: int, overrides: Mapping[str, Any] | Non
         is_encoder=is_encoder,
         block=1 if DENSE_NETWORK.search(exceptions) else block,
         expert_block=min(block, LEAST_EXPERT_BLOCK),
-        is_quantized=bool(quantization),
+        is_quantized=is_quantized,
         has_fp8_cache=_has_fp8_cache(Config(quantization)),
         stored_value_bytes=value_bytes,
         embedding_bytes=embedding,

@@ -9,6 +9,9 @@ from ...module_utils._host.problem import Problem
 from .hf_config import Model
 from .rank_layout import Candidate, Network, Wanted
 
+# Of neighbouring hosts, for each count of them. It keeps a refusal quick in a large group.
+MOST_RUNS = 8
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -86,7 +89,7 @@ def subsets(hosts: Sequence[Candidate], count: int) -> list[tuple[Candidate, ...
         [*listed, *listed][start : start + count]
         for listed in (hosts, cabled)
         if len(listed) >= count
-        for start in range(len(listed))
+        for start in range(min(len(listed), MOST_RUNS))
     ]
     found = {}
     for run in (*runs, roomiest[:count]):

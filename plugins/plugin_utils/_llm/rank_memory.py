@@ -1,10 +1,9 @@
-"""What a model takes on each device of a grid, and how its layers are shared out."""
+"""What a model takes on each device of a grid."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...module_utils._llm.node import CPU
@@ -12,6 +11,7 @@ from .hf_config import Model
 from .hf_layers import Layer
 from .rank_grids import Grid
 from .rank_layout import Candidate, Device, Rank, Wanted
+from .rank_stages import balanced, fill, stage_sums
 
 MIB, GIB = 1 << 20, 1 << 30
 # Fractions are whole thousandths, so that what is planned is exactly what the engine is told.
@@ -84,23 +84,25 @@ class Footprint:
             min(slot.capacity for slot in stage) - self._fixed_weights(index) - extra
             for index, stage in enumerate(self.stages)
         ]
-        choices = [_fill(sizes, rooms)]
+        choices = [fill(sizes, rooms)]
         if choices[0] and len(rooms) > 1 and (evenly or fixed_cache):
             # By the devices' sizes if that fits, so that other models' coming and going changes nothing.
             totals = [min(slot.device.total_bytes for slot in stage) for stage in self.stages]
-            choices = [_balanced(sizes, totals), _balanced(sizes, rooms), *choices]
+            choices = [balanced(sizes, totals), balanced(sizes, rooms), *choices]
         for counts in filter(None, choices):
-            fits = all(size <= room for size, room in zip(_sums(sizes, counts), rooms))
+            fits = all(size <= room for size, room in zip(stage_sums(sizes, counts), rooms))
             # For unlike layers the estimate is too rough to overrule a size that the user gave.
-            if fits and (not fixed_cache or self.is_mixed or max(_sums(caches, counts)) <= fixed_cache):
+            if fits and (not fixed_cache or self.is_mixed or max(stage_sums(caches, counts)) <= fixed_cache):
                 return counts
         return None
 
     def ranks(self, counts: list[int], context: int, requests: int) -> tuple[Rank, ...]:
-        weights = [size + self._fixed_weights(at) for at, size in enumerate(_sums(self._weights(), counts))]
+        weights = [
+            size + self._fixed_weights(at) for at, size in enumerate(stage_sums(self._weights(), counts))
+        ]
         caches = [
             self.wanted.cache_bytes or math.ceil(max(size, LEAST_CACHE_BYTES - MIB) / MIB) * MIB
-            for size in _sums(self._caches(context, requests), counts)
+            for size in stage_sums(self._caches(context, requests), counts)
         ]
         ranks = []
         for host in self.grid.hosts:
@@ -227,32 +229,3 @@ def value_bytes(dtype: str) -> int:
     if dtype in ("float", "float32"):
         return 4
     return 1 if re.search(r"fp[48]|int[48]|quant|octave", dtype) else 2
-
-
-def _sums(sizes: Sequence[int], counts: Sequence[int]) -> list[int]:
-    starts = [sum(counts[:stage]) for stage in range(len(counts))]
-    return [sum(sizes[start : start + count]) for start, count in zip(starts, counts)]
-
-
-def _fill(sizes: Sequence[int], rooms: Sequence[float]) -> list[int] | None:
-    """Each stage takes what it can, but leaves a layer for each later one."""
-    counts, at = [], 0
-    for stage, room in enumerate(rooms):
-        start, end = at, len(sizes) - (len(rooms) - stage - 1)
-        while at < end and sizes[at] <= room:
-            room -= sizes[at]
-            at += 1
-        counts.append(at - start)
-    return counts if at == len(sizes) and all(counts) else None
-
-
-def _balanced(sizes: Sequence[int], rooms: Sequence[int]) -> list[int] | None:
-    """The counts that leave the fullest stage least full."""
-    low, high = 0.0, 2 * sum(sizes) / min(rooms)
-    for _ in range(50):
-        middle = (low + high) / 2
-        if _fill(sizes, [room * middle for room in rooms]):
-            high = middle
-        else:
-            low = middle
-    return _fill(sizes, [room * high for room in rooms])

@@ -13,7 +13,7 @@ from .rank_fit import fit
 from .rank_grids import subsets
 from .rank_layout import SIZES, Candidate, Layout, Wanted
 
-MOST_SUGGESTIONS, MOST_ADDED_HOSTS = 3, 16
+MOST_SUGGESTIONS, MOST_ADDED_HOSTS, MOST_CHOICES = 3, 16, 64
 
 
 def remedy(model: Model, hosts: Sequence[Candidate], wanted: Wanted) -> str | None:
@@ -56,7 +56,11 @@ def _suggestions(model: Model, hosts: Sequence[Candidate], wanted: Wanted) -> It
         )
         # Other hosts are only worth naming if they spare a change that the same hosts need.
         useful = [keys for keys in freed if not any(one <= set(keys) for one in enough)]
-        attempts = (_settle(model, hosts, wanted, keys, choice) for choice in choices for keys in useful)
+        attempts = (
+            _settle(model, hosts, wanted, keys, choice)
+            for choice in itertools.islice(choices, MOST_CHOICES)
+            for keys in useful
+        )
         yield from itertools.islice(filter(None, attempts), 1)
 
 

@@ -162,7 +162,7 @@ def _run(recipe: Mapping[str, Any], entry: Mapping[str, Any], faults: Faults) ->
 def _engine(fields: Fields, started: str | None, model: str) -> str:
     runtime = fields.text("runtime", "").strip().lower()
     if runtime and runtime not in RUNTIMES:
-        raise Problem(f"runtime is {runtime}", "Use a recipe for vLLM or SGLang.")
+        raise Problem(f"runtime is {runtime!r}", "Use a recipe whose runtime is vllm or sglang.")
     name = RUNTIMES.get(runtime) or started or "vllm"
     if name == "llama.cpp":
         repository, _, quantization = model.partition(":")

@@ -95,6 +95,11 @@ def test_the_stored_type_is_told_from_the_size_where_none_is_stated():
     assert read("smollm2", torch_dtype="float32").stored_value_bytes == 2
 
 
+def test_quantisation_that_the_config_does_not_state_is_told_from_the_size():
+    config, size = MODELS["llama-70b"]
+    assert [hf_config.read(config, one).is_quantized for one in (size, 73 * GB)] == [False, True]
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_the_parts_add_up_to_the_files(name):
     model = read(name)

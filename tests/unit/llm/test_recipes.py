@@ -138,7 +138,7 @@ def test_a_recipe_may_build_on_one_beside_it(read, tmp_path):
         *(({key: ["x"]}, key) for key in recipes.REFUSED),
         ({"Model": "a/b"}, "Did you mean model"),
         ({"recipe_version": 3}, "recipe_version"),
-        ({"runtime": "trtllm"}, "runtime is trtllm"),
+        ({"runtime": "trtllm"}, "runtime is 'trtllm'"),
         ({"runtime": "llama-cpp", "model": "a/b:Q4_K_M"}, "repository: a/b, file:"),
         ({"runtime": "sglang", **serve("")}, "command starts vllm"),
         ({"executor": "local"}, "executor"),
