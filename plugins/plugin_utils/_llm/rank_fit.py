@@ -34,7 +34,7 @@ def fit(model: Model, hosts: Sequence[Candidate], wanted: Wanted, *, least: bool
     requests = 1 if least else _requests(footprint, context)
     counts = footprint.share_out(context, requests)
     assert counts
-    grid, fabric = footprint.grid, footprint.grid.hosts[0].fabric
+    grid = footprint.grid
     return Layout(
         tensor_parallel=grid.tensor,
         pipeline_parallel=grid.pipeline,
@@ -43,7 +43,6 @@ def fit(model: Model, hosts: Sequence[Candidate], wanted: Wanted, *, least: bool
         accelerator=hosts[0].accelerator,
         layers=tuple(counts),
         network=grid.network,
-        on_ring=bool(fabric and fabric.shape == "ring"),
         trained_context=model.trained_context,
         most_requests=footprint.most_requests,
         cache_tokens=None if wanted.memory_fraction else footprint.tokens(context, requests),

@@ -119,7 +119,6 @@ class Layout:
     # For each stage of the pipeline.
     layers: tuple[int, ...]
     network: Network
-    on_ring: bool
     trained_context: int
     # How many requests run at once, if they are short enough.
     most_requests: int

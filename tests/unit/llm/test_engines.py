@@ -79,7 +79,6 @@ def test_the_fabric_s_variables_apply_as_far_as_the_model_is_on_it(engine):
     )
     assert [one.get("NCCL_IB_HCA") for one in (ring, part, switch, uncabled)] == ["a,b", "a,b", "a,b", None]
     assert ("B12X_ROCE_HCA" in ring, "B12X_ROCE_HCA" in part) == (True, False)
-    assert (ring["NCCL_ALGO"], ring["NCCL_CUMEM_ENABLE"], "NCCL_ALGO" in switch) == ("Ring", "1", False)
     assert (uncabled["NCCL_IB_DISABLE"], "NCCL_IB_DISABLE" in ring) == ("1", False)
     assert ring["NCCL_SOCKET_IFNAME"] == "=eth0"
 

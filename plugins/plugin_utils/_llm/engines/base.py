@@ -12,16 +12,6 @@ from .options import Option
 from .reserved import CACHES, MODEL_FOLDER, OFFLINE, Reserved
 
 LOOPBACK = "127.0.0.1"
-# Stock NCCL stays on a ring's cables only if it connects lazily, and runs only its ring algorithm.
-NCCL_ON_RING = {
-    "NCCL_ALGO": "Ring",
-    "NCCL_CUMEM_ENABLE": "1",
-    "NCCL_CROSS_NIC": "1",
-    "NCCL_IB_MERGE_NICS": "0",
-    "NCCL_NET_PLUGIN": "none",
-}
-# The fabric's other variables describe all its ranks, and mislead a model on two of them.
-FOR_ANY_PART = ("NCCL_IB_", "NCCL_NET_")
 
 
 @dataclass(frozen=True)
@@ -150,8 +140,9 @@ def _for_nccl(launch: Launch) -> dict[str, str]:
         # NCCL would try any RDMA port that it finds, wherever its cable leads.
         return {"NCCL_IB_DISABLE": "1"}
     if layout.network is Network.PART_OF_FABRIC:
-        fabric = {name: value for name, value in fabric.items() if name.startswith(FOR_ANY_PART)}
-    return {**(NCCL_ON_RING if layout.on_ring else {}), **fabric}
+        # The fabric's other variables describe all its ranks, and mislead a model on two of them.
+        return {name: value for name, value in fabric.items() if name.startswith("NCCL_")}
+    return dict(fabric)
 
 
 def _visible_devices(launch: Launch) -> dict[str, str]:
