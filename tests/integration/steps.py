@@ -158,11 +158,12 @@ def tailnet_address(host):
 def open_ports(host, address, ports):
     """Which of a lab host's ports another lab host can connect to."""
     script = (
-        "import socket, sys\n"
-        "for port in sys.argv[2:]:\n"
+        "import concurrent.futures, socket, sys\n"
+        "def is_open(port):\n"
         "    with socket.socket(socket.AF_INET6 if ':' in sys.argv[1] else socket.AF_INET) as probe:\n"
         "        probe.settimeout(3)\n"
-        "        if probe.connect_ex((sys.argv[1], int(port))) == 0: print(port)\n"
+        "        return port if probe.connect_ex((sys.argv[1], int(port))) == 0 else ''\n"
+        "print(*concurrent.futures.ThreadPoolExecutor(32).map(is_open, sys.argv[2:]))\n"
     )
     return set(
         map(int, on(host, f"python3 - {address} {' '.join(map(str, ports))}", script.encode()).split())
