@@ -15,7 +15,7 @@ from pathlib import Path
 from . import llama
 from .shell import wait_until
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import ModelSource  # isort: skip
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.contract import ModelSource  # isort: skip
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import llama_options, model_source  # isort: skip
 
 LEADER = "leader"

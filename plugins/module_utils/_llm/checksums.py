@@ -1,4 +1,4 @@
-"""The leader's record of each of a model's files: its checksum, and those of its large tensors."""
+"""A host's record of each of a model's files: its checksum, and those of its large tensors."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ class Checksum(Message):
 class Record(Checksum):
     path: str
     tensors: list[str]
+    # The URL or path that it came from.
+    source: str | None = None
 
 
 def stamp(file: Path) -> str | None:
@@ -42,15 +44,25 @@ def load(file: Path) -> Record | None:
     return Record(**found) if (found := layout.load(_record_of(file))) else None
 
 
+def records() -> list[Record]:
+    return [Record(**layout.load(file)) for file in sorted(layout.CHECKSUMS.glob("*.json"))]
+
+
+def forget(changes: Changes, file: Path) -> None:
+    changes.remove(_record_of(file))
+
+
 def is_current(file: Path) -> bool:
     record = load(file)
     return record is not None and record.stamp == stamp(file)
 
 
-def store(changes: Changes, file: Path, checksum: Checksum, spans: Iterable[Sequence[int]]) -> None:
+def store(
+    changes: Changes, file: Path, checksum: Checksum, spans: Iterable[Sequence[int]], source: str
+) -> None:
     """A span is a tensor's offset and size."""
     tensors = [_span_sha256(file, offset, size) for offset, size in spans]
-    record = Record(checksum.sha256, checksum.stamp, str(file), tensors)
+    record = Record(checksum.sha256, checksum.stamp, str(file), tensors, source)
     changes.file(_record_of(file), layout.dump(vars(record)).encode())
 
 

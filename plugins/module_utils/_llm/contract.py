@@ -12,9 +12,9 @@ from .._host.messages import Message
 from .._host.network import Probe
 from .._host.problem import Problem
 from .._host.stages import Effect, Stage
-from .checksums import Checksum
 from .node import Leader, Node
-from .stored_plan import Device, Model, Shard, StoredPlan
+from .stored_plan import Device, StoredPlan
+from .supply.contract import Holdings
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Observed(Message):
     is_active: bool
     # It is a worker to which a leader is connected.
     is_led: bool
+    holdings: Holdings = field(default_factory=Holdings)
     # A host that stays has either its resources, or the problem that keeps it from serving.
     resources: Resources | None = None
     problem: Problem | None = None
@@ -84,55 +85,6 @@ class Observed(Message):
     # What the host is set up as, and a preview against that. If the new plan is the same, the run is over.
     stored: Desired | None = None
     preview: Preview | None = None
-
-
-@dataclass(frozen=True)
-class ModelSource(Message):
-    # A path or URL.
-    place: str
-    # The leader reaches it, and not the controller.
-    on_host: bool
-    # The deployed model, which spares reading it again.
-    known: Model | None = None
-    # The place of its projector. True takes the one that lies beside it, and False none.
-    projector: str | bool = True
-
-
-@dataclass(frozen=True)
-class Peek(Message):
-    places: list[str]
-    length: int
-
-
-@dataclass(frozen=True)
-class FileHead(Message):
-    size: int
-    # Changes with the file.
-    stamp: str | None
-    # Its first bytes, compressed with zlib and in base64.
-    packed: str
-
-
-@dataclass(frozen=True)
-class Delivery(Message):
-    shard: Shard
-    # Where on the host the controller has put it.
-    sent: str | None = None
-
-
-@dataclass(frozen=True)
-class Arrival(Message):
-    # None until the leader has the whole file.
-    checksum: Checksum | None
-    downloaded_bytes: int = 0
-
-
-@dataclass(frozen=True)
-class Recording(Message):
-    path: str
-    checksum: Checksum
-    # The offset and size of each tensor that a worker may cache.
-    spans: list[list[int]]
 
 
 @dataclass(frozen=True)
@@ -238,14 +190,8 @@ STATUS: Stage[None, Status] = Stage("status", Effect.NONE)
 PROVE: Stage[None, Status] = Stage("prove", Effect.NONE)
 
 # These run on the controller, in transfers.py.
-READ_MODEL: Stage[ModelSource, Model] = Stage("read_model", Effect.NONE)
-BRING_MODEL: Stage[list[Shard], None] = Stage("bring_model", Effect.HOST)
 BUILD: Stage[SharedBuild, None] = Stage("build", Effect.HOST)
 COPY_BUILD: Stage[str, None] = Stage("copy_build", Effect.HOST)
 
 # Only transfers call these.
-PEEK: Stage[Peek, list[FileHead]] = Stage("peek", Effect.NONE, ("hub_token",))
-FIND_UNCHECKED: Stage[list[Shard], list[Shard]] = Stage("find_unchecked", Effect.HOST)
-BRING_FILE: Stage[Delivery, Arrival] = Stage("bring_file", Effect.HOST, ("hub_token",))
-RECORD_CHECKSUMS: Stage[Recording, None] = Stage("record_checksums", Effect.HOST)
 INSTALL: Stage[Build, None] = Stage("install", Effect.HOST)

@@ -17,6 +17,7 @@ from . import layout, measure, software, toolkit
 from .contract import Desired, Observed, Resources, Serving, Setup, Status, Toolkit
 from .endpoint import Endpoint
 from .node import Leader, Worker
+from .supply import stock
 
 
 def observe(context: Context, setup: Setup | None) -> Observed:
@@ -29,6 +30,7 @@ def observe(context: Context, setup: Setup | None) -> Observed:
         node=node,
         is_active=Unit(host, layout.UNIT).is_active(),
         is_led=isinstance(node, Worker) and node.watch_port in connected,
+        holdings=stock.observe(host),
     )
     if not setup:
         return seen

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from .._host.digests import file_sha256
 from .._host.host import Host
 from .._host.problem import Problem
 from . import checksums, layout, service, tensor_cache
 from .contract import Status, Weights
 from .endpoint import Endpoint
 from .node import Node, Worker
+from .supply import stock
 
 
 def prove(host: Host, status: Status) -> Status:
@@ -27,7 +25,7 @@ def weights(host: Host, node: Node) -> Weights:
         if isinstance(node, Worker):
             return Weights(cached=list(tensor_cache.checksums(node.cache).values()))
         paths = node.shards.values()
-        problems = list(file_problems(map(Path, paths)))
+        problems = list(stock.file_problems(paths))
         if not problems and not service.has_loaded_present_files(host, node):
             problems.append(Problem("The model's files are not those that were loaded.", "Run site.yml."))
         return Weights(problems) if problems else Weights(tensors=checksums.tensors(paths))
@@ -36,17 +34,3 @@ def weights(host: Host, node: Node) -> Weights:
         if isinstance(error, PermissionError):
             remedy = "Run site.yml. If that does not help, run verify.yml with --become."
         return Weights([Problem(f"Its weights cannot be read: {error}.", remedy)])
-
-
-def file_problems(files: Iterable[Path]) -> Iterator[Problem]:
-    for file in files:
-        record = checksums.load(file)
-        if not record:
-            yield Problem(f"{file} has no checksums yet, so the weights may be damaged.", "Run site.yml.")
-        elif not file.exists():
-            yield Problem(f"{file} is gone.", "Run site.yml.")
-        elif file_sha256(file) != record.sha256:
-            remedy = f"Unless you meant that, restore it and restart {layout.UNIT}. Then run site.yml."
-            if file.is_relative_to(layout.MODELS):
-                remedy = "Delete it, then run site.yml."
-            yield Problem(f"{file} is damaged, or was changed: its checksum differs.", remedy)

@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 
 from .._host import accounts, packages
 from .._host.budget import Claim
 from .._host.problem import Problem
 from .._host.stages import Context, Handlers, pending
-from . import checksums, contract, endpoint, layout, measure, model_files, prove, service, software
+from . import contract, endpoint, layout, measure, prove, service, software
 from . import observe as observing
 from .contract import (
-    Arrival,
     Benchmark,
     Build,
-    Delivery,
     Desired,
-    FileHead,
     Measured,
     Observed,
-    Peek,
     Preview,
-    Recording,
     Setup,
     Status,
 )
-from .download import Hub
 from .node import Node
-from .stored_plan import Shard
+from .supply import stages as supply
+from .supply import stock
 
 HANDLERS = Handlers[Context]()
+HANDLERS.by_name.update(supply.HANDLERS.by_name)
 
 
 @HANDLERS.handles(contract.OBSERVE)
@@ -48,11 +43,9 @@ def observe(context: Context, setup: Setup | None) -> Observed:
 
 @HANDLERS.handles(contract.PREVIEW)
 def preview(context: Context, desired: Desired) -> Preview:
-    shards = desired.plan.model.shards if desired.plan else []
     stages = pending(
         context.changes,
         {
-            contract.FIND_UNCHECKED: lambda: find_unchecked(context, shards),
             contract.START: lambda: start(context, desired),
             contract.CONFIRM: lambda: confirm(context, desired.node.build),
         },
@@ -64,31 +57,6 @@ def preview(context: Context, desired: Desired) -> Preview:
         is_unconfirmed=layout.PREVIOUS.exists(),
         is_serving=bool(running and running.is_ready()),
     )
-
-
-@HANDLERS.handles(contract.PEEK)
-def peek(context: Context, request: Peek) -> list[FileHead]:
-    return [model_files.peek(place, request.length, _hub(context)) for place in request.places]
-
-
-@HANDLERS.handles(contract.FIND_UNCHECKED)
-def find_unchecked(context: Context, shards: list[Shard]) -> list[Shard]:
-    found = model_files.unchecked(shards)
-    if not context.changes.check_mode:
-        return found
-    for shard in found:
-        context.changes.note(shard.path, "", f"{shard.size:,} bytes of the model, and their checksums")
-    return []
-
-
-@HANDLERS.handles(contract.BRING_FILE)
-def bring_file(context: Context, delivery: Delivery) -> Arrival:
-    return model_files.bring(context.changes, delivery.shard, _hub(context), delivery.sent)
-
-
-@HANDLERS.handles(contract.RECORD_CHECKSUMS)
-def record_checksums(context: Context, recording: Recording) -> None:
-    checksums.store(context.changes, Path(recording.path), recording.checksum, recording.spans)
 
 
 @HANDLERS.handles(contract.INSTALL)
@@ -157,6 +125,7 @@ def remove(context: Context, _: None) -> None:
     """A model that was on the host already is only linked, and stays."""
     host, changes = context.host, context.changes
     service.retire(context)
+    stock.prune(context, [], [])
     changes.remove(layout.STATE)
     changes.remove(layout.SOFTWARE)
     accounts.remove(host, changes, layout.USER)
@@ -171,7 +140,3 @@ def status(context: Context, _: None) -> Status:
 @HANDLERS.handles(contract.PROVE)
 def prove_model(context: Context, _: None) -> Status:
     return prove.prove(context.host, observing.status(context.host))
-
-
-def _hub(context: Context) -> Hub:
-    return Hub(context.secrets.get("hub_token", ""))

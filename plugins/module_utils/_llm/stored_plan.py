@@ -7,31 +7,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from .._host.messages import Message
+from .supply.shard import Shard as Shard
 
 # Version 1 lacks a model's shape and projector, and the stages' buffers and extras.
 VERSION = 2
-
-
-@dataclass(frozen=True)
-class Shard(Message):
-    """One file of a model. With neither `url` nor `origin`, it is the user's own, and is used in place."""
-
-    # On the leader.
-    path: str
-    size: int
-    url: str | None = None
-    # Its path on the controller.
-    origin: str | None = None
-    # What our copy must have, if that is known.
-    sha256: str | None = None
-
-    def as_stored(self) -> dict[str, Any]:
-        stored: dict[str, Any] = {"path": self.path, "size": self.size}
-        if self.url:
-            stored.update(url=self.url, sha256=self.sha256)
-        if self.origin:
-            stored.update(origin=self.origin)
-        return stored
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ class Subject(Generic[SettingsT]):
     unread: tuple[str, ...] = ()
     # The ledger's folder on a host that is changed without root.
     home: Callable[[SettingsT], str | None] = lambda _: None
+    # Those of its parts that have packages of their own.
+    further_contracts: tuple[ModuleType, ...] = ()
 
     @property
     def role(self) -> str:
@@ -35,4 +37,7 @@ class Subject(Generic[SettingsT]):
 
     @property
     def stage_names(self) -> list[str]:
-        return [FAIL.name, *(one.name for one in vars(self.contract).values() if isinstance(one, Stage))]
+        declared = (
+            one for module in (self.contract, *self.further_contracts) for one in vars(module).values()
+        )
+        return [FAIL.name, *(one.name for one in declared if isinstance(one, Stage))]

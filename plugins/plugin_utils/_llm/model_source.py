@@ -13,8 +13,8 @@ from typing import NamedTuple
 from ...module_utils._host.digests import digest
 from ...module_utils._host.problem import Problem
 from ...module_utils._llm import checksums, layout
-from ...module_utils._llm.contract import ModelSource
 from ...module_utils._llm.stored_plan import Model, Projector, Shard
+from ...module_utils._llm.supply.contract import ModelSource
 from . import gguf_header, gguf_model, projector
 
 

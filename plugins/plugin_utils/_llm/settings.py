@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...module_utils._host.problem import Problem
-from ...module_utils._llm.contract import ModelSource, Setup
+from ...module_utils._llm.contract import Setup
+from ...module_utils._llm.supply.contract import ModelSource
 from .._fields import Fields, text
 from .._fleet.variables import Variables, size
 

@@ -9,12 +9,16 @@ from typing import Any
 from ...module_utils._host.problem import Problem
 from ...module_utils._host.stages import Request, Stage
 from ...module_utils._llm import contract
+from ...module_utils._llm.stored_plan import Model
+from ...module_utils._llm.supply.contract import READ_MODELS, Source
 from .._fleet.run import FAIL, Run
 from .._problems import refusal, refuse_any
-from . import builds, fleet, member, other_models, report, rollout, source
+from . import builds, fleet, llama_options, member, other_models, report, rollout, source
 from .plan import Plan, Planner
 from .rollout import Verdict, Work
 from .settings import Settings
+from .supply import needs
+from .supply.steps import end_spreading, plan_spreading  # noqa: F401
 
 # A change may have failed by a llm_start_timeout that is too short for any load.
 LEAST_ROLLBACK_SECONDS = 1800
@@ -39,7 +43,8 @@ def check_hosts(run: Run[Settings]) -> None:
     settings, stored = run.settings[leader], observed[leader].plan
     if _members(run) and settings.model:
         known = stored.model if stored and not settings.remeasure else None
-        run.give(contract.READ_MODEL, {leader: replace(settings.model, known=known)})
+        sources: dict[str, Source] = {"": replace(settings.model, known=known)}
+        run.give(READ_MODELS, {leader: sources})
 
 
 def compare(run: Run[Settings]) -> None:
@@ -64,7 +69,10 @@ def compare(run: Run[Settings]) -> None:
     benchmarks = planner.benchmarks()
     if not run.check_mode:
         run.give(contract.MEASURE, benchmarks)
-    run.result["is_done"] = not (run.given or benchmarks) and rollout.is_converged(planned.desired, observed)
+    has_work = (
+        run.given or benchmarks or not needs.is_supplied(_needs(planned), observed[_leader(run)].holdings)
+    )
+    run.result["is_done"] = not has_work and rollout.is_converged(planned.desired, observed)
     if run.result["is_done"]:
         _show(run, planned)
 
@@ -74,8 +82,17 @@ def plan_layers(run: Run[Settings]) -> None:
         planned = run.recall(Planner).plan(run.replies(contract.MEASURE))
         run.keep(planned)
         _show(run, planned)
-        run.give(contract.BRING_MODEL, {_leader(run): planned.stored.model.shards})
-        _give_with_key(run, contract.PREVIEW, planned.desired)
+        leader, wanted = _leader(run), _needs(planned)
+        seen = run.replies(contract.OBSERVE)[leader]
+        peers = {leader: needs.Peer(seen.holdings, seen.machine, {}, None, 0)}
+        needs.assign(run, {leader: wanted}, {shard.path: leader for shard in wanted.files}, peers)
+    else:
+        needs.assign(run, {}, {}, {})
+
+
+def compare_hosts(run: Run[Settings]) -> None:
+    if _members(run):
+        _give_with_key(run, contract.PREVIEW, run.recall(Plan).desired)
 
 
 def review(run: Run[Settings]) -> None:
@@ -161,7 +178,13 @@ def _planner(run: Run[Settings]) -> Planner:
         checksum = source.checksum(run.settings[leader].source)
     except Problem as problem:
         raise refusal(leader, [problem]) from None
-    return Planner(members, run.replies(contract.READ_MODEL)[leader], checksum, run.check_mode)
+    model = run.replies(READ_MODELS)[leader][""]
+    assert isinstance(model, Model)
+    return Planner(members, model, checksum, run.check_mode)
+
+
+def _needs(planned: Plan) -> needs.Needs:
+    return needs.Needs(list(llama_options.file_names(planned.stored.model).values()))
 
 
 def _give_with_key(run: Run[Settings], stage: Stage[Request, Any], requests: Mapping[str, Request]) -> None:

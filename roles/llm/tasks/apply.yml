@@ -11,7 +11,7 @@
 
 - name: Read the model
   meshfleet.compute._llm:
-    stage: read_model
+    stage: read_models
   become: true
   any_errors_fatal: true
 

@@ -19,8 +19,12 @@
   run_once: true
 
 - name: Bring the model to the leader
+  ansible.builtin.import_tasks: supply.yml
+
+- name: Give each host its plan
   meshfleet.compute._llm:
-    stage: bring_model
+    step: compare_hosts
+  run_once: true
 
 - name: Compare each host with its plan
   meshfleet.compute._llm:

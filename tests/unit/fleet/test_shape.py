@@ -60,8 +60,11 @@ def test_its_role_takes_only_known_steps_and_stages_and_every_step(name):
         subject(name).stage_names
     )
     steps = {arguments["step"]: task.get("run_once") for task, arguments in ours if "step" in arguments}
-    source = inspect.getsource(subject(name).steps)
-    assert steps == dict.fromkeys(re.findall(r"^def ([a-z]\w*)", source, re.MULTILINE), True)
+    functions = inspect.getmembers(subject(name).steps, inspect.isfunction)
+    public = [
+        step for step, one in functions if one.__module__.endswith(".steps") and not step.startswith("_")
+    ]
+    assert steps == dict.fromkeys(public, True)
 
 
 @each_subject

@@ -14,14 +14,14 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._host.digests im
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
     checksums,
-    download,
     layout,
-    model_files,
     prove,
     tensor_cache,
 )
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import Serving, Status, Weights
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.stored_plan import Shard
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply import files, stock
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.contract import Recording
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.job import Item
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source, report
 from tests.unit.llm.hosts import three_hosts
 
@@ -63,22 +63,23 @@ def changes(tmp_path, monkeypatch):
 @pytest.fixture
 def shard(original, changes):
     """A copy of the controller's file, which has arrived and is recorded."""
-    path = str(layout.MODELS / "m.gguf")
-    shard = Shard(path, original.stat().st_size, origin=str(original), sha256=file_sha256(original))
-    checked = send(changes, shard, original.read_bytes())
-    spans = model_source.cached_spans(shard, model_source.peek_here)
-    checksums.store(changes, Path(shard.path), checked, spans)
+    shard = Item(
+        "m", str(layout.MODELS / "m.gguf"), original.stat().st_size, str(original), file_sha256(original)
+    )
+    layout.MODELS.mkdir()
+    send(shard, original.read_bytes())
+    files.record(changes, Recording(shard, None, model_source.cached_spans(shard, model_source.peek_here)))
     return shard
 
 
-def send(changes, shard, content):
+def send(shard, content):
     (sent := layout.MODELS.with_name("sent")).write_bytes(content)
-    return model_files.bring(changes, shard, download.Hub(), str(sent)).checksum
+    files.move_in(sent, shard)
 
 
-def cache_of(folder, **files):
+def cache_of(folder, **contents):
     (folder / "rpc").mkdir()
-    for name, content in files.items():
+    for name, content in contents.items():
         (folder / "rpc" / name).write_bytes(content)
     return folder
 
@@ -114,39 +115,35 @@ def test_verify_names_the_worker_with_a_cut_file_but_not_during_a_load(tmp_path,
 
 def test_verify_finds_damage_that_leaves_the_size_and_time_of_the_models_file(shard):
     file = Path(shard.path)
-    assert not list(prove.file_problems([file]))
+    assert not list(stock.file_problems([file]))
     before = file.stat()
     file.write_bytes(DAMAGE["a hole"](file.read_bytes()))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    (problem,) = prove.file_problems([file])
+    (problem,) = stock.file_problems([file])
     assert "is damaged" in str(problem)
 
 
 @pytest.mark.parametrize("damage", ["cut", "a hole"])
-def test_a_copy_that_arrives_damaged_never_gets_the_models_name(changes, shard, original, damage):
+def test_a_copy_that_arrives_damaged_never_gets_the_models_name(shard, original, damage):
     Path(shard.path).unlink()
     with pytest.raises(Problem, match="arrived damaged"):
-        send(changes, shard, DAMAGE[damage](original.read_bytes()))
+        send(shard, DAMAGE[damage](original.read_bytes()))
     assert not list(layout.MODELS.iterdir())
 
 
 def test_a_copy_without_checksums_is_kept_if_sound_and_asked_for_again_if_not(changes, shard):
     file = Path(shard.path)
-    assert model_files.unchecked([shard]) == []
     shutil.rmtree(layout.CHECKSUMS)
-    assert model_files.unchecked([shard]) == [shard]
-    assert "no checksums" in str(*prove.file_problems([file]))
-    assert model_files.bring(changes, shard, download.Hub(), None).checksum.sha256 == shard.sha256
+    assert "no checksums" in str(*stock.file_problems([file]))
+    assert files.gather(changes, [shard], [])["m"].sha256 == shard.sha256
     file.write_bytes(DAMAGE["a hole"](file.read_bytes()))
-    assert model_files.bring(changes, shard, download.Hub(), None).checksum is None
-    assert not file.exists()
+    assert not files.gather(changes, [shard], [])
 
 
 def test_the_users_own_file_is_only_read(changes, original):
-    own = Shard(str(original), original.stat().st_size)
+    own = Item("m", str(original), original.stat().st_size, str(original))
     before = checksums.stamp(original)
-    checked = model_files.bring(changes, own, download.Hub(), None)
-    assert checked.checksum == checksums.Checksum(file_sha256(original), before)
+    assert files.gather(changes, [own], []) == {"m": checksums.Checksum(file_sha256(original), before)}
     with pytest.raises(Problem, match="has changed since"):
-        model_files.bring(changes, replace(own, size=1), download.Hub(), None)
+        files.gather(changes, [replace(own, size=1)], [])
     assert checksums.stamp(original) == before

@@ -1,10 +1,6 @@
-"""Reading GGUF files, and downloading them from a stand-in hub."""
+"""Reading GGUF files."""
 
-import hashlib
-import os
-import socket
 import struct
-import threading
 
 import gguf
 import numpy as np
@@ -13,13 +9,10 @@ import pytest
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
     blank_model,
-    download,
     layout,
-    model_files,
 )
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import ModelSource
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.endpoint import Endpoint
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.stored_plan import Shard
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.contract import ModelSource
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source
 from tests.lab.hub import Hub
 
@@ -105,75 +98,14 @@ def test_the_model_of_zeros_is_as_large_as_it_says(tmp_path):
     assert sum(tensor.n_bytes for tensor in gguf.GGUFReader(tmp_path / "blank.gguf").tensors) == size
 
 
-@pytest.fixture
-def hub(tmp_path):
-    with Hub(("127.0.0.1", 0), tmp_path, token="secret", cut_after=400_000) as server:
-        server.storage_url = server.url.replace("127.0.0.1", "localhost")
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def test_a_download_resumes_is_checked_and_keeps_the_token_from_the_storage(tmp_path, hub):
-    content, url = write(tmp_path / "m.gguf").read_bytes(), f"{hub.url}/a/b/resolve/main/m.gguf"
-    client, copy = download.Hub("secret"), tmp_path / "copy"
-    head, size, checksum = client.head(url, 4)
-    assert (head, size, checksum) == (b"GGUF", len(content), hashlib.sha256(content).hexdigest())
-    download.partial(copy).write_bytes(b"wrong")
-    with pytest.raises(Problem, match="damaged"):
-        client.fetch(url, copy, size=size, checksum=checksum)
-    client.fetch(url, copy, size=size, checksum=checksum)
-    assert copy.read_bytes() == content
-    assert {token for path, token in hub.requests if "/storage/" in path} == {None}
-    with pytest.raises(Problem, match="llm_hub_token"):
-        download.Hub().head(url, 4)
-
-
-def test_a_long_download_returns_now_and_then_and_goes_on_from_there(tmp_path, hub):
-    content, copy = write(tmp_path / "m.gguf").read_bytes(), tmp_path / "copy"
-    client, url, positions = download.Hub(report_seconds=0), f"{hub.url}/storage/m.gguf", []
-    while not client.fetch(url, copy, size=len(content), checksum=hashlib.sha256(content).hexdigest()):
-        positions.append(download.partial(copy).stat().st_size)
-    assert len(positions) >= 4
-    assert positions == sorted(set(positions))
-    assert copy.read_bytes() == content
-
-
-def test_without_a_checksum_a_download_from_before_the_boot_is_not_resumed(tmp_path, hub):
-    content, copy = write(tmp_path / "m.gguf").read_bytes(), tmp_path / "copy"
-    download.partial(copy).write_bytes(bytes(4096))
-    os.utime(download.partial(copy), (0, 0))
-    download.Hub().fetch(f"{hub.url}/storage/m.gguf", copy, size=len(content), checksum=None)
-    assert copy.read_bytes() == content
-
-
-def test_no_proxy_from_the_environment_gets_the_hubs_token_or_the_models_key(tmp_path, hub, monkeypatch):
-    write(tmp_path / "m.gguf")
+def test_no_proxy_from_the_environment_gets_the_models_key(tmp_path, monkeypatch):
     (key := tmp_path / "api-key").write_text("the-key\n")
     monkeypatch.setattr(layout, "API_KEY", key)
-    with Hub(("127.0.0.1", 0), tmp_path, token="secret", cut_after=400_000) as proxy:
-        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+    with Hub(("127.0.0.1", 0)).start() as server, Hub(("127.0.0.1", 0)).start() as proxy:
         for name in ("http_proxy", "all_proxy", "no_proxy"):
             for spelling in (name, name.upper()):
                 monkeypatch.setenv(spelling, "" if name == "no_proxy" else proxy.url)
-        Endpoint(hub.url).is_ready()
-        download.Hub("secret").head(f"{hub.url}/a/b/resolve/main/m.gguf", 4)
-        download.Hub().head(f"{hub.url}/storage/m.gguf", 4)
+        Endpoint(server.url).is_ready()
+        server.shutdown()
         proxy.shutdown()
-    assert {token for _, token in hub.requests} == {"Bearer the-key", "Bearer secret", None}
-    # A download without a secret still uses it.
-    assert proxy.requests == [(f"{hub.url}/storage/m.gguf", None)]
-
-
-def test_a_stalled_download_gives_up_and_keeps_what_it_has(tmp_path):
-    download.partial(tmp_path / "m").write_bytes(b"half")
-    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Problem, match="timed out"):
-        download.Hub(stall_seconds=0.05).fetch(
-            f"http://127.0.0.1:{silent.getsockname()[1]}/m", tmp_path / "m", size=8, checksum=None
-        )
-    assert download.partial(tmp_path / "m").read_bytes() == b"half"
-
-
-def test_a_model_too_large_for_the_disk_is_refused_first(tmp_path):
-    with pytest.raises(Problem, match="The model needs 1048576"):
-        model_files.unchecked([Shard(str(tmp_path / "m"), 2**50)])
+    assert ({token for _, token in server.requests}, proxy.requests) == ({"Bearer the-key"}, [])
