@@ -17,6 +17,7 @@ from . import (
     debian,
     embedding,
     llama,
+    other_hosts,
     registry,
     science,
     slurm_image,
@@ -53,6 +54,7 @@ def build_for_drills():
     for name, (builder, *inputs) in science.BUILDS.items():
         cached(f"programs/{name}", builder, *inputs)
     build_for_serving()
+    other_hosts.build(cached)
     for name, (python, requirement) in ANSIBLES.items():
         cached(name, functools.partial(build_controller, python, requirement), python, requirement)
 
