@@ -24,6 +24,11 @@ def ids(name: str) -> tuple[int, int] | None:
     return entry.pw_uid, entry.pw_gid
 
 
+def user_id(name: str) -> int | None:
+    found = ids(name)
+    return found[0] if found else None
+
+
 def group_id(name: str) -> int:
     """Of the user's own group. In check mode the user may not exist yet, and then it is root's."""
     return (ids(name) or (0, 0))[1]
