@@ -48,6 +48,8 @@ class Hub(ThreadingHTTPServer):
         # The real one refuses a request for more than about 165 GB.
         self.largest_reply = None
         self.honours_ranges = True
+        # A mirror sends large files itself, and names their checksums only in its listing.
+        self.is_mirror = False
         self.url = self.storage_url = f"http://{address[0]}:{self.server_port}"
         # The path and the token of each.
         self.requests = []
@@ -130,6 +132,8 @@ class _Handler(BaseHTTPRequestHandler):
         hub, headers = self.server, {"X-Repo-Commit": commit}
         if not (file := hub.commits[commit].get(name)):
             return self._reply(404, {**headers, "X-Error-Code": "EntryNotFound"})
+        if hub.is_mirror:
+            return self._send_file(file, {})
         if not file.is_large:
             return self._send_file(file, {**headers, "ETag": f'"{file.git_sha1}"'})
         linked = {"X-Linked-ETag": f'"{file.sha256}"', "X-Linked-Size": file.size}

@@ -18,7 +18,7 @@ from .plan import Plan, Planner
 from .rollout import Verdict, Work
 from .settings import Settings
 from .supply import needs
-from .supply.steps import end_spreading, plan_spreading  # noqa: F401
+from .supply.steps import end_spreading, plan_archives, plan_spreading  # noqa: F401
 
 # A change may have failed by a llm_start_timeout that is too short for any load.
 LEAST_ROLLBACK_SECONDS = 1800

@@ -3,6 +3,15 @@
   meshfleet.compute._llm:
     stage: gather
 
+- name: See which images have to travel
+  meshfleet.compute._llm:
+    step: plan_archives
+  run_once: true
+
+- name: Write those images to archives
+  meshfleet.compute._llm:
+    stage: pack_images
+
 - name: Plan who gets what from whom
   meshfleet.compute._llm:
     step: plan_spreading

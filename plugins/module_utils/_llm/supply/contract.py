@@ -91,8 +91,7 @@ class FileHead(Message):
     stamp: str | None
     # Its first bytes, compressed with zlib and in base64.
     packed: str
-    # What a hub tells of it.
-    sha256: str | None = None
+    # If a hub tells it.
     commit: str | None = None
 
 
@@ -133,8 +132,6 @@ class Gathering(Message):
 
     files: list[Item] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
-    # The images to write to archives, for other hosts.
-    archives: list[str] = field(default_factory=list)
     hub_cache: str | None = None
     # The files that this host gets from the controller: their paths there, by the item's name.
     originals: dict[str, str] = field(default_factory=dict)
@@ -145,7 +142,6 @@ class Gathered(Message):
     # Of the files that it has, by the item's name.
     checksums: dict[str, Checksum] = field(default_factory=dict)
     images: list[str] = field(default_factory=list)
-    archives: list[Item] = field(default_factory=list)
     # The SHA-256 of files on the controller, by the item's name.
     originals: dict[str, str] = field(default_factory=dict)
 
@@ -185,6 +181,7 @@ AWAIT_FILES: Stage[int, list[Problem]] = Stage("await_files", Effect.NONE)
 
 # These begin on the controller, and go on on the host.
 GATHER: Stage[Gathering, Gathered] = Stage("gather", Effect.HOST)
+PACK_IMAGES: Stage[list[str], list[Item]] = Stage("pack_images", Effect.HOST)
 RECORD_FILES: Stage[Ending, None] = Stage("record_files", Effect.HOST)
 
 CHECK_ROOM: Stage[list[Item], None] = Stage("check_room", Effect.HOST)

@@ -54,8 +54,6 @@ class Address(NamedTuple):
 class Head(NamedTuple):
     content: bytes
     size: int
-    # The SHA-256 that came with a redirect.
-    stamp: str | None
     sha256: str | None
     commit: str | None
 
@@ -81,6 +79,7 @@ class Hub:
     stall_seconds: float = 60
     _whole_file: Any = field(default_factory=threading.Lock, repr=False)
     name = "the hub"
+    is_relay = False
 
     def head(self, url: str, length: int) -> Head:
         try:
@@ -90,10 +89,8 @@ class Hub:
                 content, size = reply.read(length), int(total or reply.headers["Content-Length"])
         except (*ERRORS, TypeError, ValueError) as error:
             raise _unreachable(url, error) from None
-        stamp = _find(SHA256, headers, "X-Linked-ETag")
-        # A mirror answers by itself. The ETag of the hub's storage is another kind of hash.
-        sha256 = stamp or _find(SHA256, [one for one in headers[-1:] if one["X-Repo-Commit"]], "ETag")
-        return Head(content, size, stamp, sha256, _find(SHA1, headers, "X-Repo-Commit"))
+        sha256 = _find(SHA256, headers, "X-Linked-ETag")
+        return Head(content, size, sha256, _find(SHA1, headers, "X-Repo-Commit"))
 
     def listing(self, address: Address) -> tuple[str, list[dict[str, Any]]]:
         """The revision's commit, and the hub's entry for each of its files."""
@@ -114,18 +111,18 @@ class Hub:
             raise _unreachable(url, error) from None
         raise Problem(f"{address.repository} has too many files.", "Name a repository that holds one model.")
 
-    def read(self, item: Item, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    def read(self, item: Item, start: int, end: int, _checked: bool = False) -> Iterator[tuple[int, bytes]]:
         """Blocks with their offsets. The hub refuses an open range of a very large file."""
         reply, _ = self._open(item.source, f"{start}-{end - 1}")
         with reply:
             if reply.status == http.HTTPStatus.PARTIAL_CONTENT:
                 if reply.headers["Content-Range"] != f"bytes {start}-{end - 1}/{item.size}":
                     raise changed(item)
-                yield from _blocks(reply, start, end)
+                yield from blocks(reply, start, end)
             elif self._whole_file.acquire(blocking=False):
                 # A server that ignores ranges sends the whole file, which one stream takes for all.
                 try:
-                    yield from _blocks(reply, 0, item.size)
+                    yield from blocks(reply, 0, item.size)
                 finally:
                     self._whole_file.release()
             else:
@@ -177,9 +174,9 @@ def changed(item: Item) -> Problem:
     )
 
 
-def _blocks(reply: Any, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+def blocks(reply: Any, start: int, end: int, size: int = BLOCK_BYTES) -> Iterator[tuple[int, bytes]]:
     while start < end:
-        if not (block := reply.read(min(BLOCK_BYTES, end - start))):
+        if not (block := reply.read(min(size, end - start))):
             raise ConnectionError("the reply ended early")
         yield start, block
         start += len(block)

@@ -175,6 +175,9 @@ def _remove(context: Context, name: str, tag: Tag) -> None:
     if tag.is_fetched or others or len(image.tags) > 1:
         if not (done := tool.remove(name)).ok:
             context.warnings.append(f"The image {name} stays: {done.complaint}")
+        elif tag.is_fetched and tool.name == "podman" and image.tags == [name]:
+            # One that was pulled by its digest still has that as a name.
+            tool.remove(image.id)
     elif tool.name == "podman":
         context.host.run(["podman", "untag", name, name])
     else:

@@ -134,14 +134,20 @@ class Partial:
                 )
         return self.digest.length > offset
 
-    def await_bytes(self, offset: int, seconds: float) -> tuple[Path, int]:
+    def await_bytes(self, offset: int, seconds: float, *, checked: bool) -> tuple[Path, int]:
         """Where the file is, and how much there is from `offset`: the piece's rest, or what came in time."""
+        # Without a checksum of its own, the next host needs ours.
+        is_early = self.item.is_checkable and not checked
+
+        def is_over() -> bool:
+            has_piece = is_early and not self.missing(offset // PIECE_BYTES)
+            return self.has_failed or self.is_complete or has_piece
+
         with self._changed:
-            self._changed.wait_for(lambda: self.has_failed or self._offers_piece(offset), seconds)
+            self._changed.wait_for(is_over, seconds)
             if self.is_complete:
                 return self.file, self._ready(offset)
-            # Without a checksum, the next host needs ours.
-            return part_of(self.file), self._ready(offset) if self.item.is_checkable else 0
+            return part_of(self.file), self._ready(offset) if is_early else 0
 
     def save(self) -> None:
         stored = {"version": VERSION, "piece_bytes": PIECE_BYTES, "lengths": self._lengths}
@@ -176,9 +182,6 @@ class Partial:
     def _ready(self, offset: int) -> int:
         piece, within = divmod(offset, PIECE_BYTES)
         return max(0, self._lengths[piece] - within) if offset < self.item.size else 0
-
-    def _offers_piece(self, offset: int) -> bool:
-        return self.is_complete or (self.item.is_checkable and not self.missing(offset // PIECE_BYTES))
 
 
 def _boot_time() -> float:

@@ -1,8 +1,8 @@
 """How agents pass files to one another: both ends of one small HTTP protocol.
 
 `GET /NAME?START-END` answers with as much of that range as has arrived, which may be nothing, and with 410 if
-the rest never will. `GET /` says that the client still has work. Only the job's clients get an answer, and
-only with the job's key.
+the rest never will. With `&checked` it sends only a file that is whole and checked. `GET /` says that the
+client still has work. Only the job's clients get an answer, and only with the job's key.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._host.problem import Problem
-from .hub import ERRORS
+from .hub import ERRORS, blocks
 from .job import Item, Job, Link
 from .partial import BLOCK_BYTES, Partial
 
@@ -63,14 +63,14 @@ class _Handler(BaseHTTPRequestHandler):
         if not hmac.compare_digest(shown.encode(), f"Bearer {server.job.key}".encode()):
             return self._answer(HTTPStatus.FORBIDDEN)
         server.last_asked = time.monotonic()
-        if not (asked := re.fullmatch(r"/([^?]+)\?(\d+)-(\d+)", self.path)):
+        if not (asked := re.fullmatch(r"/([^?]+)\?(\d+)-(\d+)(&checked)?", self.path)):
             return self._answer(HTTPStatus.OK)
         name, start, end = asked[1], int(asked[2]), int(asked[3])
         if item := server.held.get(name):
             return self._send(Path(item.path), start, end - start, item.sha256)
         if not (partial := server.arriving.get(name)) or partial.has_failed:
             return self._answer(HTTPStatus.GONE)
-        file, count = partial.await_bytes(start, HOLD_SECONDS)
+        file, count = partial.await_bytes(start, HOLD_SECONDS, checked=bool(asked[4]))
         if not count:
             return self._answer(HTTPStatus.OK)
         return self._send(file, start, min(count, end - start), partial.sha256)
@@ -100,6 +100,7 @@ class Neighbour:
     # When it last answered a greeting. At first it may not have started yet.
     _heard: float = field(default_factory=time.monotonic)
     _checksums: dict[str, str] = field(default_factory=dict)
+    is_relay = True
 
     @property
     def name(self) -> str:
@@ -111,22 +112,17 @@ class Neighbour:
             if reply.status == HTTPStatus.OK:
                 self._heard = time.monotonic()
 
-    def read(self, item: Item, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    def read(self, item: Item, start: int, end: int, checked: bool = False) -> Iterator[tuple[int, bytes]]:
         if self._is_silent():
             raise self._unreachable(item, "it does not answer")
-        with self._ask(f"/{item.name}?{start}-{end}") as reply:
+        with self._ask(f"/{item.name}?{start}-{end}{'&checked' if checked else ''}") as reply:
             if reply.status == HTTPStatus.GONE:
                 raise Problem(f"{self.name} could not pass on {item.source}.", "Mend what that host reports.")
             if reply.status != HTTPStatus.OK:
                 raise ConnectionError(f"HTTP status {reply.status}")
             if sha256 := reply.headers[CHECKSUM_HEADER]:
                 self._checksums[item.name] = sha256
-            end = min(end, start + (reply.length or 0))
-            while start < end:
-                if not (block := reply.read(min(BLOCK_BYTES, end - start))):
-                    raise ConnectionError("the reply ended early")
-                yield start, block
-                start += len(block)
+            yield from blocks(reply, start, min(end, start + (reply.length or 0)), BLOCK_BYTES)
 
     def pause(self, item: Item, error: Exception, _stalls: int, stalled_seconds: float) -> float:
         if stalled_seconds > self.job.timeout or self._is_silent():

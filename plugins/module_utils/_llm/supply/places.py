@@ -22,7 +22,7 @@ def peek(place: str, length: int, hub: Hub) -> FileHead:
     """Of a file or URL."""
     if "://" in place:
         head = hub.head(place, length)
-        return FileHead(head.size, head.stamp, _pack(head.content), head.sha256, head.commit)
+        return FileHead(head.size, head.sha256, _pack(head.content), head.commit)
     try:
         status = Path(place).stat()
         with Path(place).open("rb") as file:
@@ -65,8 +65,8 @@ def _matching(pattern: str, value: object) -> str | None:
 
 
 def _folder(top: Path, *, with_subfolders: bool) -> dict[str, Entry]:
-    """Links to files are followed, as in a snapshot of Hugging Face's cache."""
-    files, folders = {}, [top]
+    """Links are followed, as in a snapshot of Hugging Face's cache."""
+    files, folders, visited = {}, [top], {top.resolve()}
     for folder in folders:
         for entry in os.scandir(folder):
             if entry.name.startswith("."):
@@ -78,7 +78,8 @@ def _folder(top: Path, *, with_subfolders: bool) -> dict[str, Entry]:
                 files[str(path.relative_to(top))] = Entry(
                     status.st_size, None, None, checksums.stamp(path), is_open
                 )
-            elif with_subfolders and entry.is_dir(follow_symlinks=False):
+            elif with_subfolders and entry.is_dir() and path.resolve() not in visited:
+                visited.add(path.resolve())
                 folders.append(path)
             if len(files) + len(folders) > MOST_FILES:
                 raise Problem(

@@ -22,7 +22,11 @@ class Source(Protocol):
     @property
     def name(self) -> str: ...
 
-    def read(self, item: Item, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    @property
+    def is_relay(self) -> bool:
+        """It may pass on what it has not checked yet, unless it is asked for `checked` bytes."""
+
+    def read(self, item: Item, start: int, end: int, checked: bool, /) -> Iterator[tuple[int, bytes]]:
         """Blocks with their offsets. It may end early, and is then asked again."""
 
     def pause(self, item: Item, error: Exception, stalls: int, stalled_seconds: float, /) -> float:
@@ -39,6 +43,7 @@ class Receiver:
         self.partial, self._sources = Partial(item), sources
         # The one in use.
         self.source: Source | None = None
+        self._wants_checked = False
 
     def run(self) -> None:
         """What one source gave is kept for the next, and for the next run."""
@@ -62,8 +67,9 @@ class Receiver:
 
     def _receive_checked(self, source: Source) -> None:
         partial = self.partial
-        # The damage may be in what came earlier, or in what a neighbour has since replaced.
-        for _ in range(2):
+        # The damage may be in what came earlier, or in what a neighbour replaces once it has noticed it too.
+        for attempt in range(2 if source.is_relay or partial.received_bytes else 1):
+            self._wants_checked = attempt > 0
             self._receive(source)
             if partial.digest.is_right and source.checksum(partial.item) in (None, partial.digest.sha256):
                 return
@@ -99,7 +105,7 @@ class Receiver:
     def _copy(self, source: Source, span: tuple[int, int], stop: threading.Event) -> Exception | None:
         """Returns what went wrong on the network."""
         try:
-            for offset, block in source.read(self.partial.item, *span):
+            for offset, block in source.read(self.partial.item, *span, self._wants_checked):
                 self.partial.write(offset, block)
                 if stop.is_set():
                     break

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..._host import disk
 from ..._host.digests import digest
-from ..._host.host import SYSTEM_PATH, Completed, Host, read_text
+from ..._host.host import SYSTEM_PATH, Completed, Host
 from ..._host.problem import Problem
 
 # What an image does, besides its layers. Its ID will not serve: that depends on how the runtime stores it.
@@ -105,18 +105,18 @@ class Runtime:
         """A registry does not say what an image takes unpacked, so this watches the disk."""
         folder = self.folder()
         room = max(0, disk.room(folder))
-        with tempfile.NamedTemporaryFile() as log:
+        with tempfile.TemporaryFile() as log:
             argv = [shutil.which(self.name, path=SEARCH_PATH) or self.name, "pull", qualified(reference)]
             with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
                 while not _has_ended(process):
-                    said = read_text(Path(log.name))
+                    said = _text_of(log.fileno())
                     report(_layers(said) + f"{max(0, room - disk.room(folder)) / 2**30:.1f} GiB written")
                     if disk.room(folder) <= 0:
                         process.terminate()
                         cause = f"{reference} needs more than the {room / 2**30:.1f} GiB free in {folder}."
                         raise Problem(cause, "Make room there, or mount a larger disk on it.")
             if process.returncode:
-                last = read_text(Path(log.name)).rpartition("\n")[2]
+                last = _text_of(log.fileno()).rpartition("\n")[2]
                 raise Problem(
                     f"Could not pull {reference}: {last}",
                     f"Check its name. For a private one, run `sudo {self.name} login` on this host. "
@@ -126,6 +126,11 @@ class Runtime:
     def _must(self, *arguments: str, doing: str, timeout: float | None = 120) -> str:
         remedy = f"See that `sudo {self.name} info` works on this host, and that its disk has room."
         return self.host.must([self.name, *arguments], doing=doing, remedy=remedy, timeout=timeout)
+
+
+def _text_of(descriptor: int) -> str:
+    """It leaves the writer's position as it is."""
+    return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace").strip()
 
 
 def _has_ended(process: subprocess.Popen[bytes]) -> bool:

@@ -55,8 +55,12 @@ def gather(context: Context, gathering: Gathering) -> Gathered:
     return Gathered(
         files.gather(changes, gathering.files, hub_cache.folders(gathering.hub_cache)),
         images.adopt(context, gathering.images),
-        [images.pack(context, name) for name in gathering.archives],
     )
+
+
+@HANDLERS.handles(contract.PACK_IMAGES)
+def pack_images(context: Context, names: list[str]) -> list[Item]:
+    return [images.pack(context, name) for name in names]
 
 
 @HANDLERS.handles(contract.CHECK_ROOM)

@@ -86,7 +86,7 @@ def assign(
     found = shortfall(needs, origins, peers)
     refuse_any(_image_problems(found))
     run.keep(found)
-    run.give(contract.GATHER, gatherings(found, check_mode=run.check_mode))
+    run.give(contract.GATHER, gatherings(found))
 
 
 def shortfall(needs: Mapping[str, Needs], origins: Mapping[str, str], peers: Mapping[str, Peer]) -> Shortfall:
@@ -112,7 +112,7 @@ def shortfall(needs: Mapping[str, Needs], origins: Mapping[str, str], peers: Map
     return Shortfall(list(files.values()), list(wanted_images.values()), peers)
 
 
-def gatherings(found: Shortfall, *, check_mode: bool) -> dict[str, Gathering]:
+def gatherings(found: Shortfall) -> dict[str, Gathering]:
     asked: dict[str, Gathering] = {}
 
     def of(host: str) -> Gathering:
@@ -124,10 +124,8 @@ def gatherings(found: Shortfall, *, check_mode: bool) -> dict[str, Gathering]:
         if file.shard.origin and file.origin not in file.holders:
             of(file.origin).originals[file.name] = file.shard.origin
     for image in found.images:
-        for host in image.lacking:
+        for host in (image.holder, *image.lacking):
             of(host).images.append(image.name)
-        if not check_mode:
-            of(image.holder).archives.append(image.name)
     return asked
 
 

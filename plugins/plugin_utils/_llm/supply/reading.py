@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import urllib.parse
 from dataclasses import dataclass, field, replace
@@ -36,6 +37,7 @@ class Reader:
     on_host: bool = True
     # The last look at each place.
     _seen: dict[str, FileHead] = field(default_factory=dict)
+    _listings: dict[Search, Listing] = field(default_factory=dict)
 
     def read(self, source: Source) -> Model | Snapshot:
         if not self.on_host:
@@ -71,21 +73,34 @@ class Reader:
     def _pinned(self, shard: Shard) -> Shard:
         """With what the look at its source showed. A known file stays as it is if the hub has moved on."""
         seen = self._seen.get(shard.url or shard.path)
-        if not seen or shard.sha256 not in (None, seen.sha256):
+        if not seen:
             return shard
         if shard.is_users_own:
             return replace(shard, owner=self.remote.host, stamp=f"{seen.size}:{seen.stamp}")
-        if shard.url and seen.commit and (address := Address.of(shard.url)):
-            url = address._replace(revision=seen.commit).url
-            return replace(shard, url=url, sha256=seen.sha256)
-        return shard
+        if not shard.url or not (address := Address.of(shard.url)):
+            return shard
+        commit, sha256 = seen.commit, seen.stamp
+        if not (commit and sha256):
+            # A mirror may name them only in its listing, or nowhere.
+            with contextlib.suppress(Problem, KeyError):
+                listing = self._listing(Search(address._replace(file="").url, with_subfolders=True))
+                commit, sha256 = listing.commit, listing.files[urllib.parse.unquote(address.file)].sha256
+        if not commit or shard.sha256 not in (None, sha256):
+            return shard
+        return replace(shard, url=address._replace(revision=commit).url, sha256=sha256)
 
     def _read_snapshot(self, source: SnapshotSource) -> Snapshot:
-        if source.known and source.known.revision and source.known.place == source.place:
-            return source.known
+        known, place = source.known, source.place
+        if known and known.revision:
+            if known.place == place:
+                return known
+            before, now = Address.of(known.place), Address.of(place)
+            if before and now and (before.repository, before.revision) == (now.repository, now.revision):
+                # Only the hub is another, and its branch may be elsewhere.
+                place = now._replace(revision=known.revision).url
         return snapshot.describe(
             source,
-            self._listing(Search(source.place, with_subfolders=True)),
+            self._listing(Search(place, with_subfolders=True)),
             lambda asked, length: [head.content for head in self.peek(asked, length)],
             owner=self.remote.host,
         )
@@ -93,7 +108,9 @@ class Reader:
     def _listing(self, search: Search) -> Listing:
         if not self.on_host:
             return places.listing(search, Hub())
-        return self._call(contract.LIST_FILES, search, [search.place])
+        if search not in self._listings:
+            self._listings[search] = self._call(contract.LIST_FILES, search, [search.place])
+        return self._listings[search]
 
     def _call(self, stage: Stage[Request, Reply], request: Request, asked: list[str]) -> Reply:
         """Only a host that asks a hub is sent the token."""

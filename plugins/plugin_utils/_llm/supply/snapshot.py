@@ -63,6 +63,7 @@ def describe(asked: SnapshotSource, listing: Listing, read: Read, *, owner: str)
     shards = {name: _shard(asked, listing, name, owner) for name in listing.files}
     known = asked.known
     if known and known.place == asked.place and not listing.commit and _is_unchanged(known, shards):
+        _check_access(known.files, listing)
         return known
     if CONFIG not in shards or not any(name.endswith(WEIGHTS) for name in shards):
         raise _no_model(asked.place, shards)
@@ -77,13 +78,12 @@ def describe(asked: SnapshotSource, listing: Listing, read: Read, *, owner: str)
                 "Use a copy of the model in which that file is gone, or has only letters, digits and ._+-"
             )
             raise Problem(f"{asked.place} has a file {name!r}, whose name cannot be mounted safely.", remedy)
-        if shards[name].is_users_own and not listing.files[name].is_readable_by_all:
-            raise places.closed(shards[name].path)
     weights = [name for name in names if name.endswith(WEIGHTS)]
     if not weights:
         raise _no_model(asked.place, shards)
     _check_weights(shards, weights, read)
     files = {name: shards[name] for name in names}
+    _check_access(files, listing)
     return Snapshot(asked.place, listing.commit, files, config, sum(shards[name].size for name in weights))
 
 
@@ -155,13 +155,40 @@ def _indexed(place: str, index: Mapping[str, Any] | None, names: Collection[str]
     return indexed
 
 
+def _check_access(files: Mapping[str, Shard], listing: Listing) -> None:
+    for name, shard in files.items():
+        if shard.is_users_own and not listing.files[name].is_readable_by_all:
+            raise places.closed(shard.path)
+
+
 def _check_weights(shards: Mapping[str, Shard], weights: list[str], read: Read) -> None:
-    """A hub's files have checksums. In a folder, a clone without Git LFS has only pointers."""
-    local = [_place(shards[name]) for name in weights if not shards[name].url]
-    for place, content in zip(local, read(local, 9) if local else []):
-        if content[8:] != b"{":
-            kind = "a Git LFS pointer" if content.startswith(b"version") else "not a safetensors file"
+    """A hub's files have checksums. A folder's may be cut short, or be what a clone without Git LFS has."""
+    sizes = {_place(shards[name]): shards[name].size for name in weights if not shards[name].url}
+    if not sizes:
+        return
+    lengths = {}
+    for place, start in zip(sizes, read(list(sizes), 9)):
+        if start[8:] != b"{":
+            kind = "a Git LFS pointer" if start.startswith(b"version") else "not a safetensors file"
             raise Problem(f"{place} is {kind}.", "Download it again.")
+        lengths[place] = 8 + int.from_bytes(start[:8], "little")
+    # Past this, the headers of all files together would be a download of their own.
+    places_read = [place for place, length in lengths.items() if length <= MOST_JSON_BYTES // len(sizes)]
+    contents = read(places_read, max(map(lengths.__getitem__, places_read))) if places_read else []
+    for place, content in zip(places_read, contents):
+        lengths[place] += _data_bytes(content[8 : lengths[place]], otherwise=sizes[place])
+    if cut := next((place for place, length in lengths.items() if length > sizes[place]), None):
+        raise Problem(
+            f"{cut} is cut short or damaged: it does not hold all that it lists.", "Download it again."
+        )
+
+
+def _data_bytes(header: bytes, *, otherwise: int) -> int:
+    try:
+        tensors = (one for name, one in json.loads(header).items() if name != "__metadata__")
+        return max((int(one["data_offsets"][1]) for one in tensors), default=0)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return otherwise
 
 
 def _no_model(place: str, names: Collection[str]) -> Problem:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ....module_utils._llm.supply.contract import Gathered, Recording
@@ -12,6 +12,11 @@ from .needs import Shortfall, WantedFile, WantedImage
 
 # With few forks, Ansible starts the last agent this much later for each host.
 TIMEOUT_SECONDS, START_SECONDS = 60, 3
+
+
+def still_lacking(image: WantedImage, gathered: Mapping[str, Gathered]) -> list[str]:
+    """A host may have turned out to have it under a name of the user's."""
+    return [host for host in image.lacking if image.name not in gathered[host].images]
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Share:
 class Spreading:
     found: Shortfall
     gathered: Mapping[str, Gathered]
+    archives: Sequence[Item] = ()
     # It joins no host to the tailnet, and writes no archive.
     check_mode: bool = False
     shares: dict[str, Share] = field(init=False)
@@ -90,11 +96,12 @@ class Spreading:
             self.shares[host].wanted.append(replace(items[host], links=links))
 
     def _add_image(self, image: WantedImage) -> None:
-        lacking = [host for host in image.lacking if image.name not in self.gathered[host].images]
+        if not (lacking := still_lacking(image, self.gathered)):
+            return
         if self.check_mode:
             archive = Item(image.name, image.name, 0, image.name, is_image=True)
         else:
-            archive = next(one for one in self.gathered[image.holder].archives if one.source == image.name)
+            archive = next(one for one in self.archives if one.source == image.name)
             self.shares[image.holder].held.append(archive)
         for host, links in self._routes([image.holder], lacking).items():
             self.shares[host].wanted.append(replace(archive, links=links))

@@ -12,14 +12,23 @@ from ....module_utils._llm.supply.contract import Ending
 from ..._fleet.run import FAIL, Run
 from ..._problems import HostProblem
 from .needs import Shortfall
-from .spreading import Spreading
+from .spreading import Spreading, still_lacking
+
+
+def plan_archives(run: Run[Any]) -> None:
+    wanted: dict[str, list[str]] = {}
+    for image in run.recall(Shortfall).images:
+        if still_lacking(image, run.replies(contract.GATHER)) and not run.check_mode:
+            wanted.setdefault(image.holder, []).append(image.name)
+    run.give(contract.PACK_IMAGES, wanted)
 
 
 def plan_spreading(run: Run[Any]) -> None:
     found = run.recall(Shortfall)
     # The replies of an earlier `assign` would still be there.
     gathered = run.replies(contract.GATHER) if found.files or found.images else {}
-    spreading = Spreading(found, gathered, run.check_mode)
+    archives = [item for items in run.replies(contract.PACK_IMAGES).values() for item in items]
+    spreading = Spreading(found, gathered, archives, run.check_mode)
     run.keep(spreading)
     for host, share in spreading.shares.items():
         if share.sent or share.wanted:

@@ -12,7 +12,16 @@ from ....module_utils._host.problem import Problem
 from ....module_utils._host.stages import Handlers
 from ....module_utils._llm.stored_plan import Model
 from ....module_utils._llm.supply import contract, images, launch
-from ....module_utils._llm.supply.contract import Delivery, Ending, Pull, Recording, Snapshot, Source
+from ....module_utils._llm.supply.contract import (
+    Delivery,
+    Ending,
+    Gathered,
+    Gathering,
+    Pull,
+    Recording,
+    Snapshot,
+    Source,
+)
 from ....module_utils._llm.supply.job import Item, Progress
 from ....module_utils._llm.supply.shard import Shard
 from ..._fleet.remote import Remote
@@ -22,6 +31,8 @@ from .. import model_source
 from .reading import Reader
 
 HANDLERS = Handlers[Remote]()
+# Checking more than this takes long enough to say so.
+QUICK_BYTES = 4 << 30
 REFERENCE = re.compile(r"[A-Za-z0-9][\w.:/@-]*", re.ASCII)
 
 
@@ -73,18 +84,20 @@ def record_files(remote: Remote, ending: Ending) -> None:
 
 
 @HANDLERS.handles(contract.GATHER)
-def gather(remote: Remote, gathering: contract.Gathering) -> contract.Gathered:
-    if gathering.archives:
-        remote.output.show(
-            f"{remote.host}: writing {', '.join(gathering.archives)} to an archive, for the others"
-        )
-    originals = (
-        {}
-        if remote.check_mode
-        else {name: file_sha256(Path(path)) for name, path in gathering.originals.items()}
-    )
+def gather(remote: Remote, gathering: Gathering) -> Gathered:
+    originals = {}
+    if not remote.check_mode:
+        if (size := sum(item.size for item in gathering.files)) > QUICK_BYTES:
+            remote.output.show(f"{remote.host}: checking what it has of {show_size(size)}")
+        originals = {name: file_sha256(Path(path)) for name, path in gathering.originals.items()}
     files = [replace(item, sha256=originals.get(item.name, item.sha256)) for item in gathering.files]
     return replace(remote.call(contract.GATHER, replace(gathering, files=files)), originals=originals)
+
+
+@HANDLERS.handles(contract.PACK_IMAGES)
+def pack_images(remote: Remote, names: list[str]) -> list[Item]:
+    remote.output.show(f"{remote.host}: writing {', '.join(names)} to an archive, for the other hosts")
+    return remote.call(contract.PACK_IMAGES, names)
 
 
 def _pull(remote: Remote, reference: str) -> str:
@@ -95,10 +108,11 @@ def _pull(remote: Remote, reference: str) -> str:
     remote.call(contract.START_PULL, reference)
     problems = _watch(remote, lambda now: f"pulling {reference}: {now.activity}")
     pinned = remote.call(contract.END_PULL, reference)
+    # Docker's containerd store does not tell an image that was built here from one that was pulled.
+    if problems and (not pinned or "/" in reference):
+        raise problems[0]
     if not pinned:
-        raise (
-            problems[0] if problems else Problem(f"{reference} did not arrive.", f"Read `{launch.LOG_HINT}`.")
-        )
+        raise Problem(f"{reference} did not arrive.", f"Read why in `{launch.LOG_HINT}`, and run this again.")
     for problem in problems:
         remote.output.warn(f"{remote.host} uses the {reference} that it has. {problem.cause}")
     return pinned

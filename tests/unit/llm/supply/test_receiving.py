@@ -44,7 +44,7 @@ def download(item, **options):
 
 def test_the_hub_names_a_files_checksum_and_commit(hub, item, content):
     head = Hub("secret").head(item.source, 4)
-    assert head == (content[:4], item.size, item.sha256, item.sha256, hub.resolve("lab/tiny", "main"))
+    assert head == (content[:4], item.size, item.sha256, hub.resolve("lab/tiny", "main"))
     assert Hub().head(f"{hub.url}/storage/{item.sha256}", 4).sha256 is None
 
 
@@ -133,6 +133,23 @@ def test_a_file_is_passed_on_and_hashed_while_it_arrives(item, content, relay):
         0.01,
     )
     arriving.write(250_000, content[250_000:])
+    thread.join(30)
+    assert Path(f"{item.path}-copy").read_bytes() == content
+
+
+def test_damage_that_a_relay_passed_on_is_mended_once_the_relay_has_checked_its_file(item, content, relay):
+    arriving, neighbour = relay
+    arriving.write(0, bytes(item.size))
+    receiver = Receiver(replace(item, path=f"{item.path}-copy"), [neighbour])
+    first_digest = receiver.partial.digest
+    (thread := threading.Thread(target=receiver.run, daemon=True)).start()
+    assert wait_for(lambda: receiver.partial.digest is not first_digest, 30, 0.01)
+    assert not list(neighbour.read(item, 0, 9, checked=True))
+    arriving.restart()
+    arriving.write(0, content)
+    while arriving.hash_on():
+        pass
+    arriving.complete()
     thread.join(30)
     assert Path(f"{item.path}-copy").read_bytes() == content
 
