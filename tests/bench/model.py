@@ -1,18 +1,22 @@
 """Planning a model's layers, and the speed of the plan beside llama.cpp's own split."""
 
 import random
+import tempfile
 import time
+from pathlib import Path
 from statistics import median
 
 from tests.bench.measure import Figure
 from tests.integration import model_steps as steps
 from tests.integration.steps import Fleet, on
-from tests.lab import distance, llama, machines
+from tests.lab import distance, llama, machines, made_up_models
 
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm.placement import OBJECTIVES, layer_plan  # isort: skip
 
-ROUNDS, ONE_WAY_SECONDS = 9, 0.005
+ROUNDS, ONE_WAY_SECONDS = 15, 0.005
 OURS = "http://127.0.0.1:8080"
+# 247 MiB, of which a token reads a quarter.
+EXPERTS = made_up_models.Sizes(layers=24, hidden=192, experts=16, active=2)
 
 
 def planning():
@@ -51,23 +55,27 @@ def planning():
 def tokens():
     machines.create(steps.HOSTS)
     steps.give_binaries()
-    steps.give("head", llama.MODEL, "model.gguf")
     workers = ",".join(steps.work_by_hand(host, 20400) for host in steps.HOSTS[1:])
-    yield from _compare("equal hosts", workers, dict.fromkeys(steps.HOSTS, "70MiB"), at_least=0.95)
-    relay = distance.move_away("server", one_way_seconds=ONE_WAY_SECONDS)
+    # Each host has room for what llama.cpp's own split gives a worker, and none for the whole model.
     yield from _compare(
-        "a roomy host 10 ms away",
-        workers,
-        {"head": "110MiB", "laptop": "110MiB", "server": "1GiB"},
-        at_least=1.3,
+        "equal hosts", llama.MODEL, workers, dict.fromkeys(steps.HOSTS, "95MiB"), at_least=0.97
     )
+    relay = distance.move_away("server", one_way_seconds=ONE_WAY_SECONDS)
+    with tempfile.TemporaryDirectory() as folder:
+        sparse = made_up_models.qwen3(Path(folder, "experts.gguf"), EXPERTS)
+        for kind, model, near in (("a dense model", llama.MODEL, "95MiB"), ("experts", sparse, "140MiB")):
+            budgets = {"head": near, "laptop": near, "server": "1GiB"}
+            yield from _compare(f"{kind}, a roomy host 10 ms away", model, workers, budgets, at_least=2)
     relay.kill()
     machines.destroy(steps.HOSTS)
 
 
-def _compare(situation, workers, budgets, *, at_least):
+def _compare(situation, model, workers, budgets, *, at_least):
+    steps.give("head", model, "model.gguf")
     hosts = {host: {"llm_memory": budget, "llm_address": "eth0"} for host, budget in budgets.items()}
-    Fleet("llm").play("site", "--tags=llm", more={"llm": {"hosts": hosts}}, llm_remeasure=True).succeeded()
+    Fleet("llm").play(
+        "site", "--tags=llm", more={"llm": {"hosts": hosts}}, llm_model=str(model), llm_remeasure=True
+    ).succeeded()
     urls = [
         OURS,
         steps.serve_by_hand("default", 9001, "--rpc", workers, "-ngl", "99"),

@@ -4,7 +4,10 @@ from .layout import CACHE
 from .shell import run
 
 TOOLKIT = CACHE / "cuda/toolkit"
-PACKAGES = ["cuda-version=12.9", "cuda-nvcc-impl", "cuda-cudart-static", "cuda-driver-dev", "libcublas-dev"]
+PACKAGES = [
+    *("cuda-version=12.9", "cuda-nvcc-impl", "cuda-cudart-static", "cuda-driver-dev"),
+    *("cuda-nvml-dev", "libcublas-dev"),
+]
 
 
 def build(_folder):

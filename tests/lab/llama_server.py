@@ -15,8 +15,11 @@ from pathlib import Path
 from . import llama
 from .shell import wait_until
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.contract import ModelSource  # isort: skip
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import llama_options, model_source  # isort: skip
+# isort: split
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.contract import ModelSource
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import llama_options, model_source
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm.devices import Usable
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm.split import Wanted, stages
 
 LEADER = "leader"
 BUFFER = re.compile(r"(\S+) +(\w+) buffer size = *([\d.]+) MiB")
@@ -27,6 +30,17 @@ def read(path, projector=True):
     source = ModelSource(str(path), on_host=True, projector=projector)
     others = [str(file) for file in path.parent.iterdir() if file != path]
     return model_source.read(source, model_source.peek_here, lambda _: others)
+
+
+def wanted(model, context, parallel=None, split=None, task=None):
+    """Without a split, all is on the leader."""
+    task = task or ("embedding" if model.gives_embeddings else "generate")
+    return Wanted(context, parallel, task, "latency", split or {LEADER: len(model.layer_bytes)})
+
+
+def plan(model, asked):
+    hosts = [Usable(host, "CPU", 2**40, 1e10) for host in dict.fromkeys([LEADER, *asked.split])]
+    return stages(model, hosts, {}, asked, leader=LEADER)
 
 
 def free_port():
@@ -92,12 +106,12 @@ class Server:
 
 
 @contextlib.contextmanager
-def server(model, wanted, stages, workers):
+def server(model, asked, planned, workers):
     with tempfile.TemporaryDirectory() as name:
         folder, port = Path(name), free_port()
         for file, shard in llama_options.file_names(model).items():
             (folder / file).symlink_to(shard.path)
-        options = llama_options.server(model, wanted, stages, leader=LEADER, workers=workers, folder=folder)
+        options = llama_options.server(model, asked, planned, leader=LEADER, workers=workers, folder=folder)
         # Warming up would only take time, but a projector reserves its buffer then.
         options += ["--port", port, "--offline", "--no-webui", *([] if model.projector else ["--no-warmup"])]
         with running(

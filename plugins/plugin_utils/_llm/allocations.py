@@ -10,8 +10,6 @@ from .devices import Usable
 from .room import TERMS, Room
 
 EMBEDDING, BUFFERS, CHECKPOINTS, PROJECTOR = "embedding", "buffers", "checkpoints", "projector"
-# In the leader's RAM, llama.cpp rearranges a head of these types, and of more on some processors.
-REPACKED = {"Q4_0", "Q4_K", "IQ4_NL", "MXFP4"}
 
 
 def describe(room: Room, placed: list[tuple[Usable, int, int]], seconds: list[float]) -> list[Layers]:
@@ -19,7 +17,7 @@ def describe(room: Room, placed: list[tuple[Usable, int, int]], seconds: list[fl
     memory, model = room.memory, room.memory.model
     in_ram = placed[0][2] if placed[0][0] is room.ram else 0
     room = replace(room, is_pipelined=len(placed) > 1 and not in_ram, has_layers_in_ram=bool(in_ram))
-    caches, states, stages = memory.caches(), memory.states(), []
+    caches, states, stages = memory.caches, memory.states, []
     for (device, start, end), time in zip(placed, seconds):
         buffer = memory.device_buffer(start, end, is_pipelined=room.is_pipelined)
         head = model.head_bytes if end == len(model.layer_bytes) else 0
@@ -36,7 +34,7 @@ def describe(room: Room, placed: list[tuple[Usable, int, int]], seconds: list[fl
                 buffer_bytes=0 if device is room.ram else buffer + room.borrowed_weights(device),
             )
         )
-    shared = model.tied_bytes if in_ram == len(model.layer_bytes) and not _is_repacked(room) else 0
+    shared = room.shared_head if in_ram == len(model.layer_bytes) else 0
     extras = [
         Extra(CPU, EMBEDDING, model.embedding_bytes - shared),
         Extra(CPU, BUFFERS, memory.leader_buffers(in_ram, is_pipelined=room.is_pipelined)),
@@ -46,11 +44,6 @@ def describe(room: Room, placed: list[tuple[Usable, int, int]], seconds: list[fl
     if 0 < memory.checkpoints() <= _ram_left(room, stages, extras):
         extras.append(Extra(CPU, CHECKPOINTS, memory.checkpoints()))
     return [*stages[:-1], replace(stages[-1], extras=extras)]
-
-
-def _is_repacked(room: Room) -> bool:
-    kind = room.memory.shape.embedding_type
-    return kind in REPACKED or (room.ram.repacks_most_types and "Q" in kind)
 
 
 def _ram_left(room: Room, stages: list[Layers], extras: list[Extra]) -> int:

@@ -71,8 +71,8 @@ def _layer(values: Values, number: int, tensors: Mapping[str, Tensor], width: in
     is_latent = bool(values.get("attention.key_length_mla"))
     cached = kv_heads * (key if is_latent else key + value)
     cached += values.get("attention.indexer.key_length") * (1 if is_latent else 2)
-    attention = 2 * heads * max(key, value)
-    attention += kv_heads * (key + value) * (1 if values.architecture in architectures.ENCODERS else 2)
+    attention = heads * (2 * max(key, value) + values.get("attention.key_length_mla"))
+    attention += kv_heads * (key + value)
 
     is_recurrent = any(name.startswith(RECURRENT_TENSORS) for name in tensors)
     if values.architecture in architectures.HYBRIDS:
@@ -162,10 +162,10 @@ def _work(tensors: Mapping[str, Tensor], attention: int, active: int, width: int
     each = inputs("ffn_down_exps")
     experts = active * max(3 * each, 2 * width + each) if each else 0
     # Qwen 3.5's queries come with a gate of their own size.
-    attention += max(0, outputs("attn_q") - inputs("attn_output")) * 2
-    recurrent = 3 * max(outputs("ssm_in"), outputs("attn_qkv"), outputs("shortconv.in_proj")) + 2 * inputs(
-        "ssm_out"
-    )
-    if not any(name.startswith(RECURRENT_TENSORS) for name in tensors):
-        recurrent = 0
+    attention += 2 * max(0, outputs("attn_q") - inputs("attn_output"))
+    recurrent = 3 * outputs("shortconv.in_proj")
+    if outputs("ssm_in"):
+        recurrent = 3 * outputs("ssm_in") + 2 * inputs("ssm_out")
+    elif inputs("ssm_out"):
+        recurrent = 3 * outputs("attn_qkv")
     return max(dense, experts, attention, recurrent)

@@ -20,6 +20,7 @@ PIPELINE_COPIES = 4
 # Saved states of each request's windows and recurrent layers, without which a chat's every turn starts anew.
 # llama.cpp takes two near the end of a prompt.
 CHECKPOINTS = 2
+CELL_RECORD_BYTES, RECORD_BYTES = 32, 4096
 # Positions, indices and padding, for one token.
 SMALL_INPUT_BYTES = 160
 # Sparse attention scores every cell for every token, and has so many such tables at once.
@@ -47,13 +48,15 @@ class Memory:
         can_split = self.pooling in ("last", "rank") and self.shape.is_causal and not self.shape.is_encoder
         return self.wanted.is_embedding and not can_split
 
-    @property
+    @cached_property
     def batch(self) -> int:
-        context = padded(self.wanted.context)
-        if self.takes_whole_inputs:
-            return min(context, self.model.trained_context or context)
-        return min(BATCH, self.wanted.cells)
+        context, slots = padded(self.wanted.context), self.wanted.slots
+        if not self.takes_whole_inputs:
+            return min(BATCH, self.wanted.cells)
+        # llama.cpp aborts as it starts, unless the requests divide such a batch evenly.
+        return -(-min(context, self.model.trained_context or context) // slots) * slots
 
+    @cached_property
     def caches(self) -> list[int]:
         """Each layer's keys and values."""
         caches = self.wanted.parallel or 1
@@ -62,6 +65,7 @@ class Memory:
             for layer in self.shape.layers
         ]
 
+    @cached_property
     def states(self) -> list[int]:
         return [layer.state_bytes * self.wanted.slots for layer in self.shape.layers]
 
@@ -73,13 +77,15 @@ class Memory:
         one = sum(
             layer.state_bytes + layer.has_window * layer.cache_bytes * cells for layer in self.shape.layers
         )
-        return one * CHECKPOINTS * self.wanted.slots
+        if not one:
+            return 0
+        return (one + CELL_RECORD_BYTES * cells + RECORD_BYTES) * CHECKPOINTS * self.wanted.slots
 
     def device_buffer(self, start: int, end: int, *, is_pipelined: bool) -> int:
         """The compute buffer of a GPU or worker that holds these layers."""
         shape, copies = self.shape, PIPELINE_COPIES if is_pipelined else 1
         if start == 0:
-            # It gets the embeddings of tokens, of images, and of both mixed, and makes each layer's own input.
+            # It gets the embeddings of tokens, of images and of both, and makes each layer's own input.
             received = 3 * shape.input_width + shape.per_layer_width
             made = shape.width + 3 * shape.per_layer_width
         else:
@@ -91,17 +97,31 @@ class Memory:
             # The copies leave gaps.
             work += self._tokens((5 if start == 0 else 3) * shape.width)
         if start:
-            work += self._work_of_earlier_layers(start, is_pipelined=is_pipelined)
+            work += self._work_of_earlier_layers(start, end, is_pipelined=is_pipelined)
         return inputs * copies + work
+
+    def largest_device_buffer(self, *, may_follow: bool, is_pipelined: bool) -> int:
+        """Whichever layers it gets. A stage that follows another has other inputs than the first."""
+        if may_follow:
+            return self._largest[is_pipelined]
+        return self.device_buffer(0, len(self.caches), is_pipelined=False)
+
+    @cached_property
+    def _largest(self) -> dict[bool, int]:
+        count = len(self.caches)
+        return {
+            way: max(self.device_buffer(start, count, is_pipelined=way) for start in range(count))
+            for way in (False, True)
+        }
 
     def leader_buffers(self, layers: int, *, is_pipelined: bool) -> int:
         """The compute and output buffers in the leader's RAM, which holds that many layers."""
         shape, copies = self.shape, PIPELINE_COPIES if is_pipelined else 1
         inputs = self._masks(0, len(shape.layers)) + self._tokens(2 * shape.input_width)
-        looked_up = self._tokens(2 * shape.input_width + (2 if layers else 1) * shape.per_layer_width)
-        if shape.is_encoder:
-            # The tokens' positions.
-            looked_up += self._tokens(shape.width)
+        looked_up = self._tokens(2 * shape.input_width + (3 if layers else 1) * shape.per_layer_width)
+        if shape.is_encoder or shape.per_layer_width:
+            # A second table is looked up.
+            looked_up += self._tokens(2 * shape.width)
         return inputs * copies + looked_up + (self._work(0, layers) if layers else 0) + self._outputs()
 
     def _tokens(self, width: int) -> int:
@@ -127,24 +147,24 @@ class Memory:
         return small + masks * (1 if self.shape.is_known else 2)
 
     def _shared_caches(self, start: int, end: int) -> int:
-        """Gemma's last layers read the caches of the two before them, which travel if they are elsewhere."""
-        caches, layers = self.caches(), self.shape.layers
+        """Gemma's last layers read the cache of an earlier one, and each gets a copy if that is elsewhere."""
+        caches, layers = self.caches, self.shape.layers
         if not self.shape.window or caches[-1] or not any(caches):
             return 0
         first = caches.index(0)
-        kinds = {layer.has_window for layer in layers[max(first, start) : end]}
-        return sum(caches[n] for n in (first - 2, first - 1) if n < start and layers[n].has_window in kinds)
+        sources = (first - 2 if layer.has_window else first - 1 for layer in layers[max(first, start) : end])
+        return sum(caches[source] for source in sources if source < start)
 
-    def _work_of_earlier_layers(self, start: int, *, is_pipelined: bool) -> int:
+    def _work_of_earlier_layers(self, start: int, end: int, *, is_pipelined: bool) -> int:
         """A step without weights goes to a neighbour's device, by preference not to the leader's RAM."""
         layers, earlier = self.shape.layers, start - 1
         if self.shape.has_mamba and layers[start].state_bytes:
             if is_pipelined:
-                return layers[start].work_bytes * self.batch
+                return layers[earlier].work_bytes * self.batch if layers[earlier].state_bytes else 0
             # The attention before a Mamba layer is such a step, and brings its cache.
             while earlier and not (layers[earlier].cache_bytes or layers[earlier].state_bytes):
                 earlier -= 1
-            return self.caches()[earlier] + self._masks(earlier, earlier + 1)
+            return self.caches[earlier] + self._masks(earlier, end) - self._masks(start, end)
         # So is the sum of the experts' outputs.
         has_experts = layers[earlier].read_bytes < self.model.layer_bytes[earlier]
         return layers[earlier].work_bytes * self.batch // 4 if has_experts and not is_pipelined else 0
@@ -152,7 +172,9 @@ class Memory:
     def _work(self, start: int, end: int) -> int:
         shape = self.shape
         work = max(layer.work_bytes for layer in shape.layers[start:end]) * self.batch
-        work += self._tokens(3 * shape.carried_width) + 2 * max(self.states()[start:end])
+        # The allocator leaves gaps.
+        work += work // 50
+        work += self._tokens(3 * shape.carried_width) + 2 * max(self.states[start:end])
         if shape.indexer_heads:
             work += INDEXER_SCORES * self._tokens(self._cells(has_window=False))
         if end == len(shape.layers):

@@ -9,6 +9,9 @@ from ...module_utils._llm.node import CPU
 from .devices import Usable
 from .memory import Memory
 
+# In the leader's RAM, llama.cpp rearranges weights of these types, and of more on some processors.
+REPACKED = {"Q4_0", "Q4_K", "IQ4_NL", "MXFP4"}
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -36,6 +39,13 @@ class Room:
     @property
     def ram(self) -> Usable:
         return self.devices[0]
+
+    @property
+    def shared_head(self) -> int:
+        """In the leader's RAM, a head that is the embedding again takes no room, unless it is rearranged."""
+        kind = self.memory.shape.embedding_type
+        is_repacked = kind in REPACKED or (self.ram.repacks_most_types and "Q" in kind)
+        return 0 if is_repacked else self.memory.model.tied_bytes
 
     @cached_property
     def projector_device(self) -> Usable | None:
@@ -85,14 +95,13 @@ class Room:
     def _buffers(self, device: Usable) -> int:
         """The most, whichever layers it gets."""
         memory, count = self.memory, len(self.memory.model.layer_bytes)
-        states = sum(memory.states()) if self.terms.has_states_in_headroom and device.usable_bytes else 0
+        states = sum(memory.states) if self.terms.has_states_in_headroom and device.usable_bytes else 0
         if device is self.ram:
             with_layers = memory.leader_buffers(count, is_pipelined=False) + states
             without = memory.leader_buffers(0, is_pipelined=self.is_pipelined)
             return max(without, with_layers if self.has_layers_in_ram else 0)
         if not device.usable_bytes:
             return 0
-        # A stage that follows another gets other inputs than the first.
-        starts = {0, 1, count - 1} if count > 1 and (self.is_pipelined or self.has_layers_in_ram) else {0}
-        own = max(memory.device_buffer(start, count, is_pipelined=self.is_pipelined) for start in starts)
+        may_follow = self.is_pipelined or self.has_layers_in_ram
+        own = memory.largest_device_buffer(may_follow=may_follow, is_pipelined=self.is_pipelined)
         return own + states + self.borrowed_weights(device)

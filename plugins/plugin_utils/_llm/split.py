@@ -106,14 +106,17 @@ def _settle(room: Room, hops: Mapping[str, float]) -> Attempt:
 
 def _attempt(room: Room, hops: Mapping[str, float]) -> Attempt:
     memory, model, wanted = room.memory, room.memory.model, room.memory.wanted
-    caches = memory.caches()
+    caches = memory.caches
     if not room.terms.has_states_in_headroom:
-        caches = [cache + state for cache, state in zip(caches, memory.states())]
+        caches = [cache + state for cache, state in zip(caches, memory.states)]
     read = [layer.read_bytes for layer in memory.shape.layers]
     shape = placement.Model(model.layer_bytes, 0, model.head_bytes, caches, read)
+    sizes = dict(room.for_layers)
+    if shape.stored(0, len(read)) - room.shared_head <= sizes[room.ram]:
+        sizes[room.ram] += room.shared_head
     nodes = {
         Node(one.label, max(0, left) if one.takes_layers else 0, one.bytes_per_second, hops[one.host]): one
-        for one, left in room.for_layers.items()
+        for one, left in sizes.items()
     }
     if wanted.split:
         placed = _by_hand(memory, nodes, wanted.split)
