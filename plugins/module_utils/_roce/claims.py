@@ -104,7 +104,7 @@ def _defined(
         if section == "ethernets" and isinstance(definitions, dict):
             for name, definition in definitions.items():
                 if name != "renderer":
-                    yield from _matched(host, name, definition or {}, ports, others)
+                    yield from _matched(host, name, _mapping(definition), ports, others)
         elif section not in ("version", "renderer") and definitions:
             yield from definitions if isinstance(definitions, dict) else [section]
 
@@ -112,7 +112,7 @@ def _defined(
 def _matched(
     host: Host, name: str, definition: Mapping[str, Any], ports: Collection[str], others: list[str]
 ) -> Iterator[str]:
-    match = definition.get("match", {"name": name}) or {}
+    match = _mapping(definition.get("match", {"name": name}))
     pattern, drivers = match.get("name", "*"), match.get("driver", "*")
     if definition.get("set-name", pattern) != pattern:
         yield f"the name {definition['set-name']}"
@@ -135,6 +135,11 @@ def _renderer(documents: Mapping[str, Any], file: str) -> Iterator[str]:
     without = [renderer for name, renderer in named.items() if name != file]
     if ["networkd", *named.values()][-1] != ["networkd", *without][-1]:
         yield "the renderer of every interface"
+
+
+def _mapping(value: object) -> Mapping[str, Any]:
+    """YAML's null is read as text."""
+    return value if isinstance(value, dict) else {}
 
 
 def _mac(host: Host, netdev: str) -> str:

@@ -107,6 +107,8 @@ def judge(planned: AllReduce, results: Mapping[str, Reduced]) -> Outcome:
 
 def _obstacle(hosts: Mapping[str, Surveyed]) -> str:
     for name, host in hosts.items():
+        if host.settings.verify_backend == "none":
+            return "roce_mesh_verify_backend is none"
         if host.settings.verify_backend == "nccl" and not host.seen.has_gpu:
             return f"{name} has no GPU"
         # It would take memory and links from that work.

@@ -94,9 +94,11 @@ argument_specs:
           the all-reduce is left out if that has none.
         type: str
       roce_mesh_verify_backend:
-        description: The all-reduce's back end. C(gloo) needs no GPU, and uses TCP on the management network.
+        description: >-
+          The all-reduce's back end. C(gloo) needs no GPU, and uses TCP on the management network. C(none) leaves the
+          all-reduce out.
         type: str
-        choices: [nccl, gloo]
+        choices: [nccl, gloo, none]
         default: nccl
 
   validate:

@@ -78,5 +78,6 @@ def test_a_python_that_the_user_named_must_work():
     assert (problem.host, "/venv/python" in problem.cause) == ("c", True)
 
 
-def test_gloo_needs_no_gpu():
+def test_gloo_needs_no_gpu_and_none_looks_for_no_torch():
+    assert collective.torches(with_gpus(verify_backend="none")) == {}
     assert collective.torches(converged(["a0-b0"], verify_backend="gloo"))["a"] == Torch("python3", "gloo")

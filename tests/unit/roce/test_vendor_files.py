@@ -213,7 +213,7 @@ def test_an_automatic_profile_gives_way_until_the_user_makes_it_theirs(read, fil
     [
         (FILE, f'\ufeffnetwork:\r\n  ethernets: {{"{P0}": {{}}}}\r\n', []),
         (FILE, f"{ETHERNETS}    {P0}: {{}}\n    enP7s7: {{dhcp4: true}}\n", ["enP7s7"]),
-        (FILE, f"{ETHERNETS}    {P0}: {{}}\n    unplugged0:\n", ["unplugged0"]),
+        (FILE, f"{ETHERNETS}    {P0}: {{}}\n    unplugged0: null\n", ["unplugged0"]),
         (FILE, f"{ETHERNETS}    {P0}: {{}}\n  wifis:\n    wlP9s9: {{}}\n", ["wlP9s9"]),
         (FILE, f"network:\n  vlans:\n    v5: {{id: 5, link: {P0}}}\n", ["v5"]),
         (FILE, f"{ETHERNETS}    all: {{match: {{name: 'en*'}}}}\n", ["enP7s7"]),
