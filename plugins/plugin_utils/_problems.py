@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ..module_utils._host.problem import Problem
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,18 @@ class Refusal(Exception):
 
 def refusal(subject: str, problems: list[Problem]) -> Refusal:
     return Refusal([HostProblem.of(subject, problem) for problem in problems])
+
+
+def for_each(hosts: Iterable[str], work: Callable[[str], Result]) -> dict[str, Result]:
+    """One refusal lists the problem of every host that has one."""
+    found, problems = {}, []
+    for host in hosts:
+        try:
+            found[host] = work(host)
+        except Problem as problem:
+            problems.append(HostProblem.of(host, problem))
+    refuse_any(problems)
+    return found
 
 
 def refuse_any(problems: Iterable[HostProblem]) -> None:

@@ -41,9 +41,13 @@ def chain(name: str, ports: list[str], allow: list[dict[str, Any]]) -> str:
             matches.append(f"ip saddr {_sources(entry['sources'])}")
         rules.append(" ".join([*matches, f"tcp dport {_ports(entry.get('ports') or ports)} accept"]))
     # We run after ufw and firewalld, and answer as a closed port does, so a probe can tell them from us.
-    rules = ["type filter hook input priority filter + 20", *rules, "meta l4proto tcp reject with tcp reset"]
-    body = "".join(f"\t\t{rule}\n" for rule in rules)
-    return f"# {MANAGED}\ntable {TABLE} {{\n\tchain {name} {{\n{body}\t}}\n}}\n"
+    return f"# {MANAGED}\n" + hooked(name, "input", [*rules, "meta l4proto tcp reject with tcp reset"])
+
+
+def hooked(name: str, hook: str, rules: list[str]) -> str:
+    """A chain of our table, or nothing if it has no rules."""
+    body = "".join(f"\t\t{rule}\n" for rule in (f"type filter hook {hook} priority filter + 20", *rules))
+    return f"table {TABLE} {{\n\tchain {name} {{\n{body}\t}}\n}}\n" if rules else ""
 
 
 def unit(nft: str) -> str:

@@ -57,6 +57,8 @@ class Service:
     previous_file: Path
     # Of the files that not everyone may read.
     access: Mapping[Path, Access] = field(default_factory=dict)
+    # For a service that can take new files without stopping.
+    reload: Callable[[], None] | None = None
 
     def needs_restart(self, files: Files) -> bool:
         return is_outdated(files) and self.supervisor.is_active()
@@ -86,9 +88,7 @@ class Service:
 
     def start(self, files: Files) -> None:
         self.refuse_restart(files)
-        for path, content in files.items():
-            self.changes.file(path, content, self.access.get(path))
-        self.supervisor.ensure_running(self.changes)
+        self._run_on(files)
 
     def confirm(self) -> None:
         self.changes.remove(self.previous_file)
@@ -96,17 +96,19 @@ class Service:
     def roll_back(self) -> None:
         """Start the service as it was. Where nothing was saved, it only restarts."""
         previous = self.previous()
-        self.stop()
-        self.start(previous.files if previous else {})
-        self.changes.remove(self.previous_file)
+        self._switch(previous.files if previous else {})
+        self.confirm()
 
     def replace(self, files: Files, *, is_up: Callable[[], bool]) -> None:
-        """A whole change at once, for a service that may restart at any time, on its own."""
-        if is_outdated(files):
-            if not self.previous_file.exists():
-                self.save(None, files)
-            self.stop()
-        self.start(files)
+        """A whole change at once, for a service that may restart or reload at any time, on its own."""
+        is_unconfirmed = self.previous_file.exists()
+        if is_outdated(files) and not is_unconfirmed:
+            self.save(None, files)
+        # A run may have been killed between writing the files and the reload.
+        if is_outdated(files) or (is_unconfirmed and self.reload):
+            self._switch(files)
+        else:
+            self.start(files)
         previous = self.previous()
         if previous and not self.changes.check_mode and not is_up():
             cause = f"{self.supervisor.name} did not come up."
@@ -119,4 +121,18 @@ class Service:
 
     def remove(self) -> None:
         self.supervisor.remove(self.changes)
-        self.changes.remove(self.previous_file)
+        self.confirm()
+
+    def _switch(self, files: Files) -> None:
+        if self.reload and self.supervisor.is_active():
+            self._run_on(files)
+            if not self.changes.check_mode:
+                self.reload()
+        else:
+            self.stop()
+            self.start(files)
+
+    def _run_on(self, files: Files) -> None:
+        for path, content in files.items():
+            self.changes.file(path, content, self.access.get(path))
+        self.supervisor.ensure_running(self.changes)

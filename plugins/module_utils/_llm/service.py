@@ -1,14 +1,13 @@
-"""A host's part of the model as a service: its files, and how it starts and goes back."""
+"""A model's part on a host as a service: its files, and how it starts and goes back."""
 
 from __future__ import annotations
 
-import secrets
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from .._firewall.rules import UNIT as FIREWALL_UNIT
-from .._host import accounts, budget, service, systemd, zipapp
+from .._host import accounts, service, stored, systemd, zipapp
 from .._host.access import Access
 from .._host.changes import Changes
 from .._host.digests import digest
@@ -16,156 +15,166 @@ from .._host.host import Host, read_text
 from .._host.service import Service
 from .._host.stages import Context
 from .._host.systemd import Unit
-from . import checksums, firewall, layout, supervisor
-from .contract import Desired
-from .node import Leader, Node, node_from_stored
+from . import checksums, layout, record
+from .contract import Part
+from .node import VERSION, Head, Node, Worker, node_from_stored
+from .place import SHORT_FORM, Place, stored_nodes
+from .supervisor import main as supervisor
+from .supervisor import room
 
-UNIT_OPTIONS = f"""\
-RuntimeDirectory={layout.RUNTIME.name}
+UNIT_OPTIONS = """\
+RuntimeDirectory={runtime}
 LimitMEMLOCK=infinity
+LimitNOFILE=16384
 LimitCORE=0
+# The supervisor counts the failures, and stops the engine itself.
+OOMPolicy=continue
+KillMode=mixed
+"""
+SANDBOX = """\
 ProtectSystem=strict
 PrivateTmp=yes
-ReadWritePaths=-{layout.TENSORS}
+TemporaryFileSystem=/dev/shm:mode=1777,size=100%%
+ReadWritePaths=-{tensors} -{cache}
 """
 
 
-def of(context: Context) -> Service:
-    unit = Unit(context.host, layout.UNIT)
-    return Service(context.changes, unit, layout.PREVIOUS, {layout.API_KEY: _key_access()})
+def of(context: Context, place: Place) -> Service:
+    return Service(context.changes, Unit(context.host, place.unit), place.previous)
 
 
-def is_outdated(context: Context, node: Node) -> bool:
-    return service.is_outdated(_files(context, node))
+def places(host: Host) -> list[Place]:
+    """Of every model that has left anything here, also in a run that was killed."""
+    units = Unit(host, Place(SHORT_FORM).unit).file.parent.glob(Place("*").unit)
+    slugs = (unit.stem.removeprefix(f"{Place(SHORT_FORM).name}-") for unit in units)
+    return [Place(slug) for slug in sorted({SHORT_FORM, *slugs, *stored_nodes()})]
 
 
-def has_loaded_present_files(host: Host, node: Leader) -> bool:
-    return _model_stamp(node) in read_text(Unit(host, layout.UNIT).file)
+def is_outdated(host: Host, place: Place, node: Node) -> bool:
+    return service.is_outdated(_files(host, place, node))
 
 
-def save(context: Context, *, is_serving: bool) -> Node | None:
+def has_loaded_present_files(host: Host, place: Place, node: Node) -> bool:
+    return _model_stamp(node) in read_text(Unit(host, place.unit).file)
+
+
+def save(context: Context, place: Place, *, is_serving: bool) -> Node | None:
     """Returns the node that a rollback would start."""
-    own = of(context)
+    own = of(context, place)
     # If the model is down, an earlier record is from a run that was killed, and has what last served.
     if previous := None if is_serving else own.previous():
         node = previous.node
     else:
-        node, unit = layout.load(layout.NODE), Unit(context.host, layout.UNIT)
-        own.save(node, [unit.file, layout.NODE, layout.API_KEY, layout.PLAN, firewall.FILE])
+        node = place.node_document()
+        own.save(node, [Unit(context.host, place.unit).file, place.node, place.record, place.plan])
     return node_from_stored(node) if node else None
 
 
-def start(context: Context, desired: Desired) -> None:
-    changes, own, files = context.changes, of(context), _files(context, desired.node)
-    # Before the ports, links or cache of a running service change.
+def saved_node(context: Context, place: Place) -> Node | None:
+    previous = of(context, place).previous()
+    return node_from_stored(previous.node) if previous and previous.node else None
+
+
+def start(context: Context, place: Place, part: Part) -> None:
+    own, files = of(context, place), _files(context.host, place, part.node)
+    # Before the links or the cache of a running service change.
     own.refuse_restart(files)
-    layout.prepare(context.host, changes)
-    firewall.close(context, firewall.text(desired))
-    if desired.plan:
-        changes.file(layout.PLAN, layout.dump_plan(desired.plan).encode())
-    budget.claim(changes, "llm", desired.claim)
-    _prepare_start(changes, desired.node)
+    record.store(context.changes, place, part.record)
+    _prepare_start(context.changes, place, part.node)
     own.start(files)
 
 
-def roll_back(context: Context, claim: budget.Claim | None) -> None:
-    """The new build stays, so that another try need not compile it again."""
-    own = of(context)
-    previous = own.previous()
-    if not previous:
+def roll_back(context: Context, place: Place) -> None:
+    own = of(context, place)
+    if not own.previous():
         return
     own.stop()
-    if not previous.node:
-        retire(context)
-        return
-    if firewall.FILE in previous.files:
-        firewall.close(context, previous.files[firewall.FILE].decode())
-    if claim:
-        budget.claim(context.changes, "llm", claim)
-    _prepare_start(context.changes, node_from_stored(previous.node))
-    own.roll_back()
+    if node := saved_node(context, place):
+        record.store(context.changes, place, None)
+        _prepare_start(context.changes, place, node)
+        own.roll_back()
+    else:
+        retire(context, place)
 
 
-def retire(context: Context) -> None:
-    """For a host that the plan leaves out. Its build stays, for the next plan."""
-    of(context).remove()
-    context.changes.remove(layout.NODE)
-    context.changes.remove(layout.TENSORS)
-    budget.release(context.changes, "llm")
-    firewall.remove(context)
+def retire(context: Context, place: Place) -> None:
+    """Its software and its files stay, for the next plan."""
+    of(context, place).remove()
+    parts = [place.node, place.record, place.plan, place.sources, place.tensors, place.cache, place.locks]
+    for path in [place.folder] if place.slug else parts:
+        context.changes.remove(path)
 
 
-def unit_text(host: Host, node: Node) -> str:
-    role, stamp, options = "worker", "", UNIT_OPTIONS
-    if isinstance(node, Leader):
-        role, stamp = "leader", _model_stamp(node)
+def unit_text(host: Host, place: Place, node: Node) -> str:
+    options = UNIT_OPTIONS.format(runtime=place.runtime.name)
+    if node.container:
+        # Docker and podman take root. The engine in the container has our user, and no privileges.
+        options += f"ExecStopPost=-/usr/bin/env {' '.join(node.container.removal)}\n"
+    else:
+        options += SANDBOX.format(tensors=place.tensors, cache=place.cache)
         # The model may lie in a closed home folder, under any name. Links keep those paths out of the unit.
-        for name in node.shards:
-            options += f"BindReadOnlyPaths={layout.SOURCES / name}:{layout.RUNTIME / name}\n"
+        for name in sorted(node.files):
+            options += f"BindReadOnlyPaths={place.sources / name}:{place.weights / name}\n"
     return systemd.service_text(
         host,
-        f"meshfleet model {role}",
-        f"{sys.executable} -I {layout.SUPERVISOR} {layout.NODE}",
-        user=layout.USER,
+        " ".join(
+            filter(None, ["meshfleet model", place.slug, "head" if isinstance(node, Head) else "worker"])
+        ),
+        f"{sys.executable} -I {layout.SUPERVISOR} {place.node}",
+        user=None if node.container else layout.USER,
         requires=[FIREWALL_UNIT],
-        after=["remote-fs.target", "tailscaled.service"],
+        after=["remote-fs.target", "tailscaled.service", *(["docker.service"] if node.container else [])],
         restart_seconds=2,
         options=options,
-        comment=stamp,
+        comment=_model_stamp(node),
     )
 
 
-def _files(context: Context, node: Node) -> dict[Path, str | bytes]:
+def _files(host: Host, place: Place, node: Node) -> dict[Path, str]:
     """All that the service reads when it starts."""
-    files: dict[Path, str | bytes] = {
-        Unit(context.host, layout.UNIT).file: unit_text(context.host, node),
-        layout.NODE: layout.dump(node.as_stored()),
+    return {
+        Unit(host, place.unit).file: unit_text(host, place, node),
+        place.node: stored.dump(node.as_stored(), version=VERSION),
     }
-    if isinstance(node, Leader):
-        key = context.secrets.get("api_key") or read_text(layout.API_KEY) or secrets.token_hex(32)
-        files[layout.API_KEY] = f"{key}\n".encode()
-    return files
 
 
-def _key_access() -> Access:
-    uid, gid = accounts.ids(layout.USER) or (0, 0)
-    login, _ = accounts.ids(accounts.login_user()) or (0, 0)
-    return Access(0o640, 0, gid, () if login in (0, uid) else (login,))
+def _model_stamp(node: Node) -> str:
+    """A comment in the unit, so that it restarts when a file is replaced under the same name."""
+    stamps = [checksums.stamp(Path(path)) for _, path in sorted(node.files.items())]
+    return f"Model files: {digest(stamps)}" if stamps else ""
 
 
-def _model_stamp(node: Leader) -> str:
-    """A comment in the leader's unit, so that it restarts when a file is replaced under the same name."""
-    stamps = [checksums.stamp(Path(path)) for _, path in sorted(node.shards.items())]
-    return f"Model files: {digest(stamps)}"
-
-
-def _prepare_start(changes: Changes, node: Node) -> None:
+def _prepare_start(changes: Changes, place: Place, node: Node) -> None:
     # A running supervisor has read all of itself, so a newer one can wait for the next start.
     # It comes before the node, so that an interrupted run leaves no old supervisor to start on a new node.
     changes.file(layout.SUPERVISOR, zipapp.build(supervisor))
-    if isinstance(node, Leader):
-        _link_model(changes, node.shards)
-        changes.remove(layout.TENSORS)
+    _link_model(changes, place.sources, node.files)
+    uid, gid = accounts.ids(layout.USER) or (0, 0)
+    changes.directory(place.cache, Access(0o700, uid, gid))
+    locks = [layout.LOCKS / room.QUEUE, layout.LOCKS / room.LOADING]
+    # Whoever can open a lock can hold it.
+    for lock in [*locks, place.locks / room.LOADED, place.locks / room.WANTED]:
+        changes.file(lock, "", Access(0o640, 0, gid))
+    if isinstance(node, Worker) and node.rpc:
+        _make_tensor_cache(changes, Path(node.rpc.cache), uid)
     else:
-        changes.remove(layout.SOURCES)
-        _make_cache(changes, node.cache)
+        changes.remove(place.tensors)
 
 
-def _link_model(changes: Changes, shards: Mapping[str, str]) -> None:
-    found = {link.name: str(link.readlink()) for link in layout.SOURCES.glob("*")}
-    if found != shards:
-        changes.remove(layout.SOURCES)
-        if changes.note(layout.SOURCES, "", "\n".join(shards.values())):
-            layout.SOURCES.mkdir()
-            for name, path in shards.items():
-                (layout.SOURCES / name).symlink_to(path)
+def _link_model(changes: Changes, folder: Path, files: Mapping[str, str]) -> None:
+    links = (path for path in folder.rglob("*") if path.is_symlink())
+    if {str(link.relative_to(folder)): str(link.readlink()) for link in links} != files:
+        changes.remove(folder)
+        if files and changes.note(folder, "", "\n".join(files.values())):
+            for name, path in files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).symlink_to(path)
 
 
-def _make_cache(changes: Changes, cache: Path) -> None:
-    """A worker's cache holds this model's tensors alone."""
-    changes.directory(layout.TENSORS)
-    for other in set(layout.TENSORS.glob("*")) - {cache}:
+def _make_tensor_cache(changes: Changes, cache: Path, uid: int) -> None:
+    """It holds this model's tensors alone."""
+    changes.directory(cache.parent)
+    for other in set(cache.parent.glob("*")) - {cache}:
         changes.remove(other)
-    uid, _ = accounts.ids(layout.USER) or (0, 0)
     # verify.yml reads it without root.
     changes.directory(cache, Access(0o750, uid, accounts.group_id(accounts.login_user())))

@@ -4,23 +4,31 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._host import accounts, packages
-from .._host.budget import Claim
+from .._host import accounts, network, packages
 from .._host.problem import Problem
 from .._host.stages import Context, Handlers, pending
-from . import contract, endpoint, layout, measure, prove, service, software
+from . import contract, environments, layout, measure, prove, service, share, software, waits
 from . import observe as observing
 from .contract import (
     Benchmark,
     Build,
     Desired,
+    Finish,
     Measured,
     Observed,
+    Opening,
+    Part,
+    PartPreview,
+    Preparation,
     Preview,
+    Rollback,
     Setup,
     Status,
+    Wait,
 )
+from .gateway import service as gateway
 from .node import Node
+from .place import Place, stored_nodes
 from .supply import stages as supply
 from .supply import stock
 
@@ -32,10 +40,15 @@ HANDLERS.by_name.update(supply.HANDLERS.by_name)
 def observe(context: Context, setup: Setup | None) -> Observed:
     seen = observing.observe(context, setup)
     try:
-        if seen.stored:
-            return replace(seen, preview=preview(context, seen.stored))
-        stage, work = (contract.RETIRE, retire) if setup else (contract.REMOVE, remove)
-        return replace(seen, preview=Preview(pending(context.changes, {stage: lambda: work(context, None)})))
+        if not setup:
+            work = pending(context.changes, {contract.REMOVE: lambda: remove(context, None)})
+            return replace(seen, preview=Preview(work))
+        parts = {slug: Part(found.node, found.record) for slug, found in seen.parts.items()}
+        found = preview(context, Desired(parts, seen.room))
+        if stored := seen.gateway:
+            work = pending(context.changes, {contract.OPEN: lambda: open_gateway(context, Opening(stored))})
+            found = replace(found, pending=[*found.pending, *work])
+        return replace(seen, preview=found)
     except Problem:
         # A later stage reports it, if the new plan has it too.
         return seen
@@ -43,20 +56,31 @@ def observe(context: Context, setup: Setup | None) -> Observed:
 
 @HANDLERS.handles(contract.PREVIEW)
 def preview(context: Context, desired: Desired) -> Preview:
-    stages = pending(
-        context.changes,
-        {
-            contract.START: lambda: start(context, desired),
-            contract.CONFIRM: lambda: confirm(context, desired.node.build),
-        },
-    )
-    running = endpoint.running(context.host)
-    return Preview(
-        stages,
-        restarts=service.is_outdated(context, desired.node),
-        is_unconfirmed=layout.PREVIOUS.exists(),
-        is_serving=bool(running and running.is_ready()),
-    )
+    def start_or_raise() -> None:
+        _update_share(context, desired)
+        for slug, part in desired.parts.items():
+            service.start(context, Place(slug), part)
+
+    parts = {
+        slug: PartPreview(
+            service.is_outdated(context.host, Place(slug), part.node), Place(slug).previous.exists()
+        )
+        for slug, part in desired.parts.items()
+    }
+    return Preview(pending(context.changes, {contract.START: start_or_raise}), parts)
+
+
+@HANDLERS.handles(contract.PREPARE)
+def prepare(context: Context, preparation: Preparation) -> None:
+    tried = network.probe_all([target.probe for target in preparation.targets], seconds=15)
+    for target, probe in zip(preparation.targets, tried):
+        if probe.outcome == "unreachable":
+            raise target.problem
+    layout.prepare(context.host, context.changes)
+    if preparation.has_gateway:
+        gateway.install(context)
+    for environment in preparation.environments:
+        environments.install(context, environment)
 
 
 @HANDLERS.handles(contract.INSTALL)
@@ -71,61 +95,96 @@ def measure_host(context: Context, benchmark: Benchmark) -> Measured:
 
 
 @HANDLERS.handles(contract.AWAIT_IDLE)
-def await_idle(context: Context, seconds: int) -> None:
-    if running := endpoint.running(context.host):
-        running.await_idle(seconds)
+def await_idle(context: Context, wait: Wait) -> None:
+    if wait.seconds is not None:
+        waits.await_idle(context.host, wait.slugs, wait.seconds)
 
 
 @HANDLERS.handles(contract.SAVE)
-def save(context: Context, is_serving: bool) -> Node | None:
-    return service.save(context, is_serving=is_serving)
+def save(context: Context, serving: dict[str, bool]) -> dict[str, Node | None]:
+    return {slug: service.save(context, Place(slug), is_serving=is_up) for slug, is_up in serving.items()}
 
 
-@HANDLERS.handles(contract.STOP_LEADER)
-def stop_leader(context: Context, idle_timeout: int | None) -> None:
+@HANDLERS.handles(contract.STOP_HEADS)
+def stop_heads(context: Context, wait: Wait) -> None:
     # A request may have come in since the stage `await_idle`.
-    if idle_timeout is not None:
-        await_idle(context, idle_timeout)
-    stop(context, None)
+    await_idle(context, wait)
+    stop(context, wait.slugs)
 
 
 @HANDLERS.handles(contract.STOP)
-def stop(context: Context, _: None) -> None:
-    service.of(context).stop()
+def stop(context: Context, slugs: list[str]) -> None:
+    for slug in slugs:
+        service.of(context, Place(slug)).stop()
 
 
 @HANDLERS.handles(contract.START)
-def start(context: Context, desired: Desired) -> None:
-    service.start(context, desired)
+def start(context: Context, desired: Desired) -> dict[str, str]:
+    _update_share(context, desired)
+    faults = {}
+    for slug, part in desired.parts.items():
+        try:
+            service.start(context, Place(slug), part)
+        except Problem as problem:
+            faults[slug] = str(problem)
+    return faults
 
 
 @HANDLERS.handles(contract.AWAIT_READY)
-def await_ready(context: Context, seconds: int) -> None:
-    endpoint.Endpoint(layout.load(layout.NODE)["url"]).await_ready(context.host, seconds)
-
-
-@HANDLERS.handles(contract.CONFIRM)
-def confirm(context: Context, build: str) -> None:
-    service.of(context).confirm()
-    software.BUILDS.remove_others(context.changes, build)
+def await_ready(context: Context, wait: Wait) -> dict[str, str]:
+    return waits.await_ready(context.host, wait.slugs, wait.seconds or 0)
 
 
 @HANDLERS.handles(contract.ROLL_BACK)
-def roll_back(context: Context, claim: Claim | None) -> None:
-    service.roll_back(context, claim)
+def roll_back(context: Context, rollback: Rollback) -> None:
+    """The new software stays, so that another try need not install it again."""
+    stop(context, rollback.slugs)
+    nodes = {**stored_nodes(), **{slug: service.saved_node(context, Place(slug)) for slug in rollback.slugs}}
+    share.update(
+        context, {slug: node for slug, node in nodes.items() if node}, gateway.stored(), rollback.room
+    )
+    for slug in rollback.slugs:
+        service.roll_back(context, Place(slug))
 
 
-@HANDLERS.handles(contract.RETIRE)
-def retire(context: Context, _: None) -> None:
-    service.retire(context)
+@HANDLERS.handles(contract.OPEN)
+def open_gateway(context: Context, opening: Opening) -> None:
+    gateway.install(context)
+    try:
+        share.update(context, stored_nodes(), opening.gateway, share.stored_room())
+        gateway.start(context, opening.gateway, keeps_key=opening.keeps_key)
+    except Problem:
+        # It may be back at its earlier port.
+        share.update(context, stored_nodes(), gateway.stored(), share.stored_room())
+        raise
+
+
+@HANDLERS.handles(contract.FINISH)
+def finish(context: Context, work: Finish) -> None:
+    for slug in work.confirming:
+        service.of(context, Place(slug)).confirm()
+    for slug in work.retiring:
+        service.retire(context, Place(slug))
+    nodes = {slug: node for slug, node in stored_nodes().items() if slug not in work.retiring}
+    if work.retiring:
+        share.update(context, nodes, gateway.stored(), share.stored_room())
+    if work.software is not None:
+        staying = {*work.software, *(node.software for node in nodes.values() if node.software)}
+        software.BUILDS.remove_others(context.changes, *staying)
+        environments.remove_others(context.changes, staying)
+    if work.prunes:
+        stock.prune(context, *observing.in_use(nodes))
 
 
 @HANDLERS.handles(contract.REMOVE)
 def remove(context: Context, _: None) -> None:
     """A model that was on the host already is only linked, and stays."""
     host, changes = context.host, context.changes
-    service.retire(context)
-    stock.prune(context, [], [])
+    gateway.remove(context)
+    for place in service.places(host):
+        service.retire(context, place)
+    share.update(context, {}, None, {})
+    stock.prune(context, (), ())
     changes.remove(layout.STATE)
     changes.remove(layout.SOFTWARE)
     accounts.remove(host, changes, layout.USER)
@@ -138,5 +197,13 @@ def status(context: Context, _: None) -> Status:
 
 
 @HANDLERS.handles(contract.PROVE)
-def prove_model(context: Context, _: None) -> Status:
-    return prove.prove(context.host, observing.status(context.host))
+def prove_models(context: Context, _: None) -> Status:
+    return prove.prove(context.host)
+
+
+def _update_share(context: Context, desired: Desired) -> None:
+    """Ports are closed before anything listens on them."""
+    if desired.parts:
+        layout.prepare(context.host, context.changes)
+    nodes = {**stored_nodes(), **{slug: part.node for slug, part in desired.parts.items()}}
+    share.update(context, nodes, gateway.stored(), desired.room)

@@ -155,7 +155,6 @@ class StoredPlan(Message):
     # In seconds, by the worker's address.
     round_trips: dict[str, float]
     stages: list[Layers]
-    url: str
 
     @property
     def is_estimate(self) -> bool:
@@ -173,7 +172,6 @@ class StoredPlan(Message):
             measured={host: _measurement(**values) for host, values in stored["measured"].items()},
             round_trips=stored["round_trips"],
             stages=[_stage(**stage) for stage in stored["stages"]],
-            url=stored["url"],
         )
 
 

@@ -6,8 +6,13 @@ from ...module_utils._llm.contract import Build, Recipe, SharedBuild
 from .member import Member
 
 
-def assign(members: list[Member], source: str) -> tuple[dict[str, SharedBuild], dict[str, str]]:
-    """The hosts that make or share a build, and those that get a copy. `source` is the source's checksum."""
+def assign(
+    members: list[Member], source: str, archive: str | None
+) -> tuple[dict[str, SharedBuild], dict[str, str]]:
+    """The hosts that make or share a build, and those that get a copy.
+
+    `source` is the checksum of the user's `archive`, or of the pinned one.
+    """
     making, copying = {}, {}
     kinds: dict[str, list[Member]] = {}
     for member in members:
@@ -21,7 +26,7 @@ def assign(members: list[Member], source: str) -> tuple[dict[str, SharedBuild], 
         provider = holder or alike[0]
         lacking = [one.name for one in alike if one is not provider and name not in one.resources.builds]
         if lacking or not holder:
-            recipe = None if holder else _recipe(provider, members[0].settings.source, source)
+            recipe = None if holder else _recipe(provider, archive, source)
             making[provider.name] = SharedBuild(Build(name, recipe=recipe), is_wanted=bool(lacking))
         copying.update(dict.fromkeys(lacking, name))
     return making, copying

@@ -7,13 +7,11 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ...module_utils._host.problem import Problem
 from ...module_utils._llm.layout import USER
+from ...module_utils._llm.node import USER_OPTION
 
-# The supervisor fills this in, since each host gave the user a number of its own.
-USER_OPTION = "--user={uid}:{gid}"
 # The image has no passwd entry for that number, and torch asks for both.
 IDENTITY = {"USER": USER, "HOME": "/tmp"}
 GPU_OPTIONS = {
@@ -38,10 +36,12 @@ REFUSED = {
 
 @dataclass(frozen=True)
 class Container:
-    runtime: Literal["docker", "podman"]
+    # docker or podman.
+    runtime: str
     name: str
     image: str
-    accelerator: Literal["cuda", "rocm", "cpu"]
+    # cuda, rocm or cpu.
+    accelerator: str
     has_rdma: bool = False
     # Both give the host's path for each path inside. These are read-only.
     mounts: dict[str, str] = field(default_factory=dict)

@@ -1,26 +1,20 @@
-"""Whether an inventory can serve one model. This needs no facts, so it comes before any change."""
+"""Whether a group can serve models. This needs no facts, so it comes before any change."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-
+from ...module_utils._host.problem import Problem
 from .._fleet.inventory import Members
-from .._problems import HostProblem, refuse_any
-from .settings import Settings
+from .._problems import refusal
 
 MOST_HOSTS = 32
 
 
-def check(members: Members, hosts: Mapping[str, Settings]) -> None:
-    if members.present:
-        refuse_any(_problems(members.listed[0], members.present, hosts))
-
-
-def _problems(leader: str, present: list[str], hosts: Mapping[str, Settings]) -> Iterator[HostProblem]:
-    if leader not in present:
-        remedy = "To move the model, run teardown.yml --tags llm, then list the new leader first."
-        yield HostProblem(leader, "The leader is marked absent, and its workers are not.", remedy)
-    elif len(present) > MOST_HOSTS:
-        yield HostProblem(leader, f"The model has {len(present)} hosts.", f"List at most {MOST_HOSTS}.")
-    elif leader in hosts and not hosts[leader].model:
-        yield HostProblem(leader, "llm_model is not set.", "Name a GGUF file in it.")
+def check(members: Members) -> None:
+    leader, present = members.listed[0], members.present
+    if present and leader not in present:
+        remedy = "To move the models, run teardown.yml --tags llm, then list the new leader first."
+        raise refusal(leader, [Problem("The leader is marked absent, and the other hosts are not.", remedy)])
+    if len(present) > MOST_HOSTS:
+        raise refusal(
+            leader, [Problem(f"The models have {len(present)} hosts.", f"List at most {MOST_HOSTS}.")]
+        )

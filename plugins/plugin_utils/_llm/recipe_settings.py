@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils._host.problem import Problem
 from .._fields import IDENTIFIER, Faults
 from .engines import reserved
-from .engines.base import Engine
+from .engines.base import Dialect
 from .engines.options import Option
 from .engines.reserved import MODEL_FOLDER, Reserved
 from .recipe_command import as_text
@@ -28,7 +28,7 @@ IN_THE_ENTRY = "Remove it, or set it in the entry if you trust it."
 
 
 def from_arguments(
-    engine: Engine, words: Sequence[str], model: str, entry: Mapping[str, Any], faults: Faults
+    engine: Dialect, words: Sequence[str], model: str, entry: Mapping[str, Any], faults: Faults
 ) -> dict[str, Any]:
     """An entry's keys, but with the model and its revision as plain text."""
     found: dict[str, Any] = {"arguments": []}
@@ -47,7 +47,7 @@ def from_arguments(
     return found
 
 
-def _in_own_folder(engine: Engine, option: Option, model: str) -> Option:
+def _in_own_folder(engine: Dialect, option: Option, model: str) -> Option:
     """A draft model or tokenizer in the model's own repository needs no second download."""
     if engine.RESERVED.get(option.flag) is not Reserved.DOWNLOAD or not model:
         return option
@@ -55,7 +55,7 @@ def _in_own_folder(engine: Engine, option: Option, model: str) -> Option:
     return engine.parse([whole.sub(MODEL_FOLDER, word) for word in option.words])[0]
 
 
-def _keys(engine: Engine, option: Option, arguments: list[str]) -> dict[str, Any]:
+def _keys(engine: Dialect, option: Option, arguments: list[str]) -> dict[str, Any]:
     kind = reserved.of_option(option, engine.RESERVED)
     if kind in REPLACED or option.flag in HUB_TOKENS or (option.flag in COUNTS and option.values == ("1",)):
         return {}

@@ -11,10 +11,10 @@ from ...module_utils._host.problem import Problem
 from .._fields import Faults, Fields, suggest, text
 from . import recipe_command, recipe_container, recipe_file, recipe_settings
 from .engines import sglang, vllm
-from .engines.base import Engine
+from .engines.base import Dialect
 from .rank_layout import SIZES
 
-ENGINES: dict[str, Engine] = {"vllm": vllm, "sglang": sglang}
+ENGINES: dict[str, Dialect] = {"vllm": vllm, "sglang": sglang}
 RUNTIMES = {
     **dict.fromkeys(["vllm", "vllm-distributed", "vllm-ray", "eugr-vllm"], "vllm"),
     "sglang": "sglang",

@@ -1,162 +1,220 @@
-"""The model's stages, and whether its hosts hold what the plan says.
-
-`errors` say why each host that gave no answer did not. `leader` is None if the model is marked absent.
-"""
+"""The models' plans and states."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from ...module_utils._llm import layout
-from ...module_utils._llm.contract import Serving, Status
-from ...module_utils._llm.layout import LOG_HINT
-from ...module_utils._llm.node import CPU
+from ...module_utils._llm.contract import Found, Part, Status
+from ...module_utils._llm.gateway.contract import UNIT as GATEWAY_UNIT
+from ...module_utils._llm.node import Head
+from ...module_utils._llm.place import SHORT_FORM, Place
+from ...module_utils._llm.state import FAILED
 from ...module_utils._llm.stored_plan import StoredPlan
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
 from .._sizes import show_size
+from . import llama_options
 
-TOLERANCE = 0.02
 PICTURE = Picture(Path(__file__).with_name("picture.html.j2"))
 
 
-def plan(stored: StoredPlan, leader: str) -> Report:
-    footer = _endpoint(stored, leader)
-    if stored.is_estimate:
-        footer = "An estimate: the hosts are measured once llama.cpp is installed."
-    return _stages_report(_items(stored, leader), [], [footer], {})
+@dataclass(frozen=True)
+class Survey:
+    found: Mapping[str, Status]
+    # Why each host that gave no answer did not.
+    errors: Mapping[str, str]
+    leader: str
+    absent: Collection[str]
+    # The name of each model that the inventory asks for, by slug.
+    wanted: Mapping[str, str]
+
+    @property
+    def heads(self) -> dict[str, tuple[str, Found]]:
+        """By slug, with its host."""
+        found = ((host, slug, part) for host, own in self.found.items() for slug, part in own.parts.items())
+        return {slug: (host, part) for host, slug, part in found if isinstance(part.node, Head)}
+
+    @property
+    def url(self) -> str | None:
+        own = self.found.get(self.leader)
+        if own and own.gateway:
+            return own.gateway.url
+        released = own and own.parts.get(SHORT_FORM)
+        return (
+            released.node.url
+            if released and isinstance(released.node, Head) and not released.node.front
+            else None
+        )
 
 
-def status(found: Mapping[str, Status], errors: Mapping[str, str], leader: str | None) -> Report:
-    serving, problems = _examine(found, errors, leader)
-    if not (serving and leader):
-        return _stages_report([], problems, [], {})
-    details = {"url": serving.plan.url, "leader": leader}
-    return _stages_report(_items(serving.plan, leader), problems, [_endpoint(serving.plan, leader)], details)
+def plan(heads: Mapping[str, Part], url: str, leader: str, leaving: Collection[str]) -> Report:
+    items = [item for part in heads.values() for item in _items(part.node.host, part)]
+    footer = [f"{head(part).name}: {_summary(part)}" for slug, part in heads.items() if slug]
+    footer += [f"To be removed: {Place(slug).unit}" for slug in leaving]
+    if any(part.record and part.record.layers and part.record.layers.is_estimate for part in heads.values()):
+        footer.append("An estimate: the hosts are measured once llama.cpp is installed.")
+    else:
+        footer.append(_endpoint(url, leader))
+    return _report(items, [], footer, {}, has_names=any(heads))
 
 
-def proof(found: Mapping[str, Status], errors: Mapping[str, str], leader: str | None) -> Report:
-    serving, problems = _examine(found, errors, leader)
-    items, footer, details = [], [], {}
-    if serving and leader:
-        items = _weights(serving, leader)
-        if serving.is_ready:
-            problems += _failed_work(serving, items, leader)
-        problems += _damage(found, serving, leader)
-        answer = serving.completion
-        details["completion"] = asdict(answer) if answer else None
-        if answer:
-            footer.append(f"{answer.tokens_per_second:.1f} tokens a second: {answer.text[:60]!r}")
-    columns: dict[str, Column] = {
-        "HOST": "host",
-        "PLANNED": _size("planned_bytes"),
-        "HELD": _size("held_bytes"),
-    }
-    return Report("llm_proof", items, problems, tabulate("Model at work", columns, items, footer), details)
+def status(survey: Survey) -> Report:
+    heads = survey.heads
+    items = [item for host, part in heads.values() for item in _items(host, part)]
+    footer = [
+        f"{head(part).name} {part.state.sentence} {_summary(part)}"
+        for slug, (_, part) in heads.items()
+        if slug
+    ]
+    unused = [{"host": host, **asdict(one)} for host, own in survey.found.items() for one in own.unused]
+    footer += [f"Unused on {one['host']}: {one['name']}, {show_size(one['bytes'])}" for one in unused]
+    if unused:
+        footer.append("site.yml -e llm_prune=true removes what is unused.")
+    details: dict[str, object] = {}
+    if url := survey.url:
+        footer.append(_endpoint(url, survey.leader))
+        models = [_model(host, part) for host, part in heads.values()]
+        details = {"url": url, "leader": survey.leader, "models": models, "unused": unused}
+    return _report(items, list(problems(survey)), footer, details, has_names=any(heads))
 
 
-def _stages_report(
-    items: list[Item], problems: list[HostProblem], footer: list[str], details: Item
-) -> Report:
-    columns: dict[str, Column] = {
-        "HOST": "host",
-        "DEVICE": "device",
-        "HOLDS": "holds",
-        "WEIGHTS": _size("weight_bytes"),
-        "CACHE": _size("cache_bytes"),
-        "USABLE": _size("usable_bytes"),
-        "A TOKEN": lambda item: "seconds" in item and f"{item['seconds'] * 1000:.1f} ms",
-    }
-    return Report("llm", items, problems, tabulate("Model", columns, items, footer), details, PICTURE)
+def problems(survey: Survey) -> Iterator[HostProblem]:
+    """Of hosts that are silent, and of what should run and does not, or should be gone and is not."""
+    yield from (no_answer(host, error) for host, error in survey.errors.items())
+    for host, own in survey.found.items():
+        if host in survey.absent and (own.parts or own.gateway):
+            yield HostProblem(host, "It is marked absent, and still has a part of a model.", "Run site.yml.")
+    if survey.leader not in survey.absent and survey.leader not in survey.errors:
+        yield from _not_served(survey)
 
 
-def _size(key: str) -> Column:
+def failure(
+    faults: Mapping[str, str], back: Mapping[str, Head | None], still_failing: Collection[str]
+) -> str:
+    """`back` has the earlier head of each model that went back, if it had one."""
+    lines = []
+    for slug, earlier in back.items():
+        if earlier:
+            outcome = "still does not answer" if slug in still_failing else "serves as before"
+            lines.append(f"The change to {earlier.name} is rolled back, and it {outcome}.")
+    return "\n".join([*lines, *dict.fromkeys(faults.values())])
+
+
+def head(part: Part) -> Head:
+    assert isinstance(part.node, Head)
+    return part.node
+
+
+def size(key: str) -> Column:
     return lambda item: item.get(key) and show_size(item[key])
 
 
-def _endpoint(stored: StoredPlan, leader: str) -> str:
-    return f"Endpoint: {stored.url}/v1, with the key in {layout.API_KEY} on {leader}"
+def _not_served(survey: Survey) -> Iterator[HostProblem]:
+    own, heads = survey.found.get(survey.leader), survey.heads
+    if not own or not survey.url:
+        yield HostProblem(survey.leader, "It has no model, or is outside the limit.", "Run site.yml.")
+        return
+    if own.gateway and not own.is_gateway_active:
+        remedy = f"Run site.yml, or read journalctl -u {GATEWAY_UNIT}"
+        yield HostProblem(survey.leader, "The models' gateway is not running.", remedy)
+    for slug, name in survey.wanted.items():
+        if slug not in heads and not (own.gateway and slug in own.gateway.routes):
+            yield HostProblem(survey.leader, f"It does not serve {name} yet.", "Run site.yml.")
+    for slug, route in own.gateway.routes.items() if own.gateway else ():
+        if slug not in heads and route.host in survey.found:
+            yield HostProblem(route.host, f"It has lost the model {route.name}.", "Run site.yml.")
+    for slug, (host, part) in heads.items():
+        yield from _not_running(survey, Place(slug), host, part)
 
 
-def _items(stored: StoredPlan, leader: str) -> list[Item]:
-    """The leader's embedding, the stages, then the hosts that the plan leaves out."""
-    last, embedding = stored.stages[-1], stored.model.embedding_bytes
-    # Where the leader's RAM holds the head too, a tied embedding is there once.
-    if (last.host, last.device) == (leader, CPU):
-        embedding -= stored.model.tied_bytes
-    items: list[Item] = [{"host": leader, "device": CPU, "weight_bytes": embedding, "holds": "embedding"}]
+def _not_running(survey: Survey, place: Place, host: str, part: Found) -> Iterator[HostProblem]:
+    name = head(part).name
+    for one in (host, *head(part).workers):
+        if one in survey.found and not ((own := survey.found[one].parts.get(place.slug)) and own.is_active):
+            remedy = f"Run site.yml, or read {place.log_hint}"
+            yield HostProblem(one, f"Its part of the model {name} is not running.", remedy)
+    if part.is_active and not part.state.can_answer:
+        again = " Then run site.yml, which starts it again." if part.state.phase == FAILED else ""
+        yield HostProblem(
+            host, f"The model {name} {part.state.sentence}", f"Read {place.log_hint} there.{again}"
+        )
+
+
+def _report(
+    items: list[Item], found: list[HostProblem], footer: list[str], details: Item, *, has_names: bool
+) -> Report:
+    columns: dict[str, Column] = {
+        **({"MODEL": "model"} if has_names else {}),
+        "HOST": "host",
+        "DEVICE": "device",
+        "HOLDS": "holds",
+        "WEIGHTS": size("weight_bytes"),
+        "CACHE": size("cache_bytes"),
+        "BUFFERS": size("buffer_bytes"),
+        "USABLE": size("usable_bytes"),
+        "A TOKEN": lambda item: "seconds" in item and f"{item['seconds'] * 1000:.1f} ms",
+    }
+    return Report(
+        "llm",
+        items,
+        found,
+        tabulate("Models" if has_names else "Model", columns, items, footer),
+        details,
+        PICTURE,
+    )
+
+
+def _endpoint(url: str, leader: str) -> str:
+    return f"Endpoint: {url}/v1, with the key in {layout.API_KEY} on {leader}"
+
+
+def _summary(part: Part) -> str:
+    node, ranks = head(part), part.record and part.record.ranks
+    facts = [node.engine, *([ranks.summary] if ranks else [])]
+    if node.container:
+        facts.append(f"image {', '.join(ranks.images) if ranks else node.container.image}")
+    if node.task != "generate":
+        facts.append(node.task)
+    if node.idle_unload:
+        facts.append(f"unloads after {node.idle_unload} s")
+    return f"({', '.join(facts)})"
+
+
+def _model(host: str, part: Found) -> Item:
+    node = head(part)
+    return {
+        "name": node.name,
+        "engine": node.engine,
+        "task": node.task,
+        "hosts": [host, *node.workers],
+        **asdict(part.state),
+    }
+
+
+def _items(host: str, part: Part) -> list[Item]:
+    record, rows = part.record, list[Item]()
+    if record and record.layers:
+        rows = _layers(record.layers, host)
+    elif record and record.ranks:
+        rows = [asdict(share) for share in record.ranks.shares]
+    return [{"model": head(part).name, **row} for row in rows]
+
+
+def _layers(stored: StoredPlan, host: str) -> list[Item]:
+    """The head's embedding and buffers, the stages, then the hosts that the plan leaves out."""
+    (device, what, weights), *others = llama_options.beside_layers(stored.model, stored.stages, leader=host)
+    items: list[Item] = [{"host": host, "device": device, "weight_bytes": weights, "holds": what}]
+    items += [
+        {"host": host, "device": device, "buffer_bytes": amount, "holds": what}
+        for device, what, amount in others
+    ]
     for stage in stored.stages:
         layers = f"layers {stage.start_layer}-{stage.end_layer - 1}"
-        items.append({**asdict(stage), "holds": f"{layers}, head" if stage is last else layers})
+        figures = {key: value for key, value in asdict(stage).items() if key != "extras"}
+        items.append({**figures, "holds": f"{layers}, head" if stage is stored.stages[-1] else layers})
     used = {item["host"] for item in items}
-    unused = (host for host in stored.measured if host not in used)
-    return [*items, *({"host": host, "holds": "nothing: it would be no help"} for host in unused)]
-
-
-def _examine(
-    found: Mapping[str, Status], errors: Mapping[str, str], leader: str | None
-) -> tuple[Serving | None, list[HostProblem]]:
-    """What the leader serves, and the problems of hosts that are silent or not running."""
-    if not leader:
-        return None, []
-    problems = [no_answer(host, error) for host, error in errors.items()]
-    serving = found[leader].serving if leader in found else None
-    if not serving:
-        return None, problems or [
-            HostProblem(leader, "It has no model, or is outside the limit.", "Run site.yml.")
-        ]
-    for host in (leader, *serving.node.workers):
-        if host in found and not found[host].is_active:
-            remedy = f"Run site.yml, or read {LOG_HINT}"
-            problems.append(HostProblem(host, "Its part of the model is not running.", remedy))
-    if found[leader].is_active and not serving.is_ready:
-        problems.append(
-            HostProblem(leader, "The model is loading, or waiting for a worker.", f"Read {LOG_HINT}")
-        )
-    return serving, problems
-
-
-def _weights(serving: Serving, leader: str) -> list[dict[str, Any]]:
-    """For each host, the bytes planned and the bytes of the buffers that llama.cpp made there."""
-    planned, held = Counter[str](), Counter[str]()
-    for item in _items(serving.plan, leader):
-        planned[item["host"]] += item.get("weight_bytes", 0)
-    hosts = {f"{worker.address}:{worker.port}": host for host, worker in serving.node.workers.items()}
-    for buffer, size in serving.loaded.items():
-        remote = re.search(r"\[(.*)\]", buffer)
-        held[hosts.get(remote[1], buffer) if remote else leader] += size
-    return [
-        {"host": host, "planned_bytes": planned[host], "held_bytes": held[host]} for host in planned | held
-    ]
-
-
-def _failed_work(serving: Serving, weights: list[dict[str, Any]], leader: str) -> Iterator[HostProblem]:
-    if not serving.completion:
-        yield HostProblem(leader, "The model gave no completion.", f"Read {LOG_HINT}")
-    for item in weights:
-        planned, held = item["planned_bytes"], item["held_bytes"]
-        if abs(held - planned) > TOLERANCE * planned:
-            cause = f"It holds {show_size(held)} of weights, and the plan says {show_size(planned)}."
-            remedy = "Run site.yml. If that does not help, allow for it in llm_memory."
-            yield HostProblem(item["host"], cause, remedy)
-
-
-def _damage(found: Mapping[str, Status], serving: Serving, leader: str) -> Iterator[HostProblem]:
-    """The leader's files against their checksums, and each worker's cache against the model's tensors."""
-    tensors = found[leader].weights.tensors
-    for host in (leader, *serving.node.workers):
-        if host not in found:
-            continue
-        on_disk = found[host].weights
-        yield from (HostProblem.of(host, problem) for problem in on_disk.problems)
-        # During a load, a file is still being written.
-        if tensors is None or not serving.is_ready:
-            continue
-        if count := sum(checksum not in tensors for checksum in on_disk.cached):
-            cause = f"Its cache has damaged weights, in {count} of {len(on_disk.cached)} files."
-            yield HostProblem(host, cause, f"Run systemctl restart {layout.UNIT} there, which replaces them.")
+    unused = (other for other in stored.measured if other not in used)
+    return [*items, *({"host": other, "holds": "nothing: it would be no help"} for other in unused)]

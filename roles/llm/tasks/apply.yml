@@ -1,21 +1,21 @@
 ---
-- name: Look at the hardware, addresses, ports and the present model
+- name: Look at the hardware, addresses, ports and the running models
   meshfleet.compute._llm:
     stage: observe
   become: true
 
-- name: Refuse hosts that serve another model
+- name: Refuse hosts that serve another inventory's models
   meshfleet.compute._llm:
     step: check_hosts
   run_once: true
 
-- name: Read the model
+- name: Read the models
   meshfleet.compute._llm:
     stage: read_models
   become: true
   any_errors_fatal: true
 
-- name: Compare the model with its plan
+- name: Compare the models with their plans
   meshfleet.compute._llm:
     step: compare
   run_once: true
@@ -25,7 +25,7 @@
   ansible.builtin.meta: end_role
   when: __llm_plan.is_done
 
-- name: Change the model
+- name: Change the models
   ansible.builtin.include_tasks:
     file: change.yml
     apply:

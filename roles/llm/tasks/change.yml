@@ -1,4 +1,12 @@
 ---
+- name: Try the network, and install the gateway and the engines' packages
+  meshfleet.compute._llm:
+    stage: prepare
+
+- name: Pull the images
+  meshfleet.compute._llm:
+    stage: pull_images
+
 - name: Build llama.cpp, once for each kind of host
   meshfleet.compute._llm:
     stage: build
@@ -13,12 +21,12 @@
   # Hosts may be virtual, and share a machine.
   throttle: 1
 
-- name: Plan the layers
+- name: Plan the models
   meshfleet.compute._llm:
-    step: plan_layers
+    step: plan_models
   run_once: true
 
-- name: Bring the model to the leader
+- name: Bring the files and images to the hosts
   ansible.builtin.import_tasks: supply.yml
 
 - name: Give each host its plan
@@ -35,7 +43,7 @@
     step: review
   run_once: true
 
-- name: Wait for the leader to finish its requests
+- name: Wait for the models that change to finish their requests
   meshfleet.compute._llm:
     stage: await_idle
 
@@ -43,16 +51,16 @@
   meshfleet.compute._llm:
     stage: save
 
-- name: Stop the leader before any host changes
+- name: Stop their heads before any other rank
   meshfleet.compute._llm:
-    stage: stop_leader
+    stage: stop_heads
 
-- name: Stop the workers that change
+- name: Stop their workers
   meshfleet.compute._llm:
     stage: stop
 
-# A host that cannot start stays in the run, to be rolled back. The leader waits for its workers by itself.
-- name: Close the ports, and start the services
+# A host that cannot start stays in the run, to be rolled back. A head waits for its workers by itself.
+- name: Close the ports, and start the models
   meshfleet.compute._llm:
     stage: start
   ignore_errors: true
@@ -63,13 +71,13 @@
     step: check_start
   run_once: true
 
-- name: Wait until the model answers
+- name: Wait until the models answer
   meshfleet.compute._llm:
     stage: await_ready
   ignore_errors: true
   register: __llm_started
 
-- name: Decide whether the change stays
+- name: Decide which changes stay
   meshfleet.compute._llm:
     step: judge
   run_once: true
@@ -79,18 +87,23 @@
   ansible.builtin.include_tasks: roll_back.yml
   when: "'roll_back' in __llm_plan.stages"
 
-- name: Fail if the model did not come up
+- name: Plan the gateway
   meshfleet.compute._llm:
-    stage: fail
+    step: conclude
+  run_once: true
 
-- name: Drop the earlier files and builds
+- name: Serve the models at one address
   meshfleet.compute._llm:
-    stage: confirm
+    stage: open
 
-- name: Remove the service where no layer is planned
+- name: Remove what is no longer planned
   meshfleet.compute._llm:
-    stage: retire
+    stage: finish
 
-- name: Remove the model where it is marked absent
+- name: Remove the models where they are marked absent
   meshfleet.compute._llm:
     stage: remove
+
+- name: Fail if a model did not come up
+  meshfleet.compute._llm:
+    stage: fail

@@ -2,12 +2,12 @@
 - name: Validate
   ansible.builtin.import_tasks: validate.yml
 
-- name: Ask for a completion, see where the weights are, and check them
+- name: Ask each model, see where the weights are, and check them
   meshfleet.compute._llm:
     stage: prove
   ignore_unreachable: true
 
-- name: Report on the model
+- name: Report on the models
   meshfleet.compute._llm:
     step: report_proof
   run_once: true

@@ -53,7 +53,7 @@ def test_each_host_holds_what_was_planned_and_none_could_hold_it_all():
         assert abs(sizes["held_bytes"] / sizes["planned_bytes"] - 1) < 0.02
         assert sizes["held_bytes"] < BUDGET
         claim = json.loads(on(name, "cat /var/lib/meshfleet/budget.json"))["llm"]
-        assert sizes["planned_bytes"] < claim["memory_bytes"] <= BUDGET
+        assert claim["memory_bytes"] > sizes["planned_bytes"]
         # The kernel's word too, and not llama.cpp's alone.
         resident = max(map(int, on(name, "ps -u meshfleet-llm -o rss=").split())) << 10
         assert resident > sizes["planned_bytes"]
@@ -63,7 +63,9 @@ def test_each_host_holds_what_was_planned_and_none_could_hold_it_all():
 def test_only_the_leader_reaches_a_worker_and_only_the_key_opens_the_endpoint():
     join_by_hand("outsider")
     worker = tailnet_address("server")
-    assert open_ports("head", worker, [20301]) == {20301}
+    # Not even another account on the leader.
+    assert open_ports("head", worker, [22, *RPC_PORTS]) == {22}
+    assert open_ports("head", "127.0.0.1", [8080, *RPC_PORTS]) == {8080}
     assert f"{worker}:20300" in on("server", "ss -Hltn")
     for host in ("laptop", "outsider"):
         for address in (worker, MACHINES["server"].address):

@@ -57,8 +57,8 @@ class Probe:
     progress_pattern: str
 
 
-class Engine(Protocol):
-    """The names that each engine's module has."""
+class Dialect(Protocol):
+    """The names that vllm.py and sglang.py have. ranked.py makes an engine of either."""
 
     PACKAGES: tuple[str, ...]
     PYTHON: str

@@ -6,7 +6,6 @@ import contextlib
 import posixpath
 import urllib.parse
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from ....module_utils._host.problem import Problem
 from ....module_utils._host.stages import Reply, Request, Stage
@@ -25,7 +24,7 @@ from ....module_utils._llm.supply.contract import (
 from ....module_utils._llm.supply.hub import Address, Hub
 from ....module_utils._llm.supply.shard import Shard
 from ..._fleet.remote import Remote, StageFailed
-from .. import model_source
+from .. import local_files, model_source
 from ..model_source import Head
 from . import snapshot
 
@@ -123,11 +122,6 @@ class Reader:
             raise Problem(cause, remedy or "Mend that on the host, and run this again.") from None
 
     def _on_controller(self, path: str) -> str:
-        folders = (".", self.remote.variables.get("inventory_dir") or ".")
-        tried = [Path(folder, Path(path).expanduser()).absolute() for folder in folders]
-        if found := next((file for file in tried if file.exists()), None):
-            return str(found)
-        raise Problem(
-            f"The model is given as {path}, and the controller has no {tried[0]}.",
-            "Correct the path. For a model that is on its first host, write {path: ..., on_host: true}.",
-        )
+        remedy = "Correct the path. For a model that is on its first host, write {path: ..., on_host: true}."
+        folder = self.remote.variables.get("inventory_dir")
+        return str(local_files.find(path, folder, what="The model", remedy=remedy))
