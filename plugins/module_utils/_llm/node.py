@@ -15,7 +15,7 @@ VERSION = 2
 CPU = "CPU"
 # Between supervisors. It is in every node, so that all restart together when it changes.
 PROTOCOL = 3
-# In a container's command line. The supervisor fills it in, since each host gave our user a number of its own.
+# In a container's command line. The supervisor fills it in, since our user's number differs by host.
 USER_OPTION = "--user={uid}:{gid}"
 TAILNET_ADDRESSES = ipaddress.ip_network("100.64.0.0/10")
 

@@ -1,4 +1,4 @@
-"""What a host's models and gateway have in common: their chains in the firewall, their claim and their room."""
+"""What a host's models and gateway have in common: their firewall chains, their claim and their room."""
 
 from __future__ import annotations
 

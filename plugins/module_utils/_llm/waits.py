@@ -52,7 +52,7 @@ def await_idle(host: Host, slugs: Collection[str], seconds: float) -> None:
 
 
 def await_ready(host: Host, slugs: Collection[str], seconds: float) -> dict[str, str]:
-    """Returns why each that has not come up has not. They load one after another, so each has its own time."""
+    """Returns the fault of each that does not come up. They load in turn, so each has its own time."""
     return {slug: fault for slug in slugs if (fault := _await_ready(host, Place(slug), seconds))}
 
 

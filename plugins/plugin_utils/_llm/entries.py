@@ -75,7 +75,7 @@ class Entry:
     most_hosts: int | None = None
 
     def own(self, problem: Problem) -> Problem:
-        """The problem with the model's name, and with an entry's keys in place of the short form's variables."""
+        """With the model's name, and with an entry's keys in place of the short form's variables."""
         return problem if self.slug == SHORT_FORM else of_entry(str(self.name), problem)
 
 

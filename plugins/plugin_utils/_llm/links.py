@@ -26,8 +26,9 @@ def joining(members: Sequence[Member], *, check_mode: bool) -> list[Address]:
         if all(subnet in own for own in subnets):
             return [own[subnet] for own in subnets]
     if not check_mode and not all(member.seen.machine.tailnet_address for member in members):
+        names = " and ".join(member.name for member in members)
         raise Problem(
-            f"{' and '.join(one.name for one in members)} share no tailnet or cable, and engines have no protection.",
+            f"{names} share no tailnet or cable, and engines have no protection.",
             "Put them in the group tailnet. On a network that you trust, set llm_address on each.",
         )
     return [Address(member.seen.machine.tailnet_address or PENDING, TAILNET) for member in members]

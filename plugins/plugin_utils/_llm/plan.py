@@ -210,7 +210,7 @@ def _parts(host: str, plans: Mapping[str, ModelPlan]) -> dict[str, Part]:
 
 
 def _taken(others: Nodes, entry: Entry) -> dict[str, int]:
-    """Models that unload can take turns, so only the largest of them counts, and only against one that stays."""
+    """Models that unload take turns, so only the largest of them counts, against one that stays."""
     taken = share.total(node for node in others.values() if not node.unloads)
     if entry.idle_unload is None:
         taken += _largest(node for node in others.values() if node.unloads)
@@ -230,5 +230,5 @@ def _with_others(problem: Problem, taken: Memory) -> Problem:
     listed = ", ".join(f"{show_size(max(pools.values()))} on {host}" for host, pools in taken.items())
     return Problem(
         f"{problem.cause} Other models have {listed}.",
-        f"{problem.remedy} To make room, give those a smaller context, or give them and this one an idle_unload.",
+        f"{problem.remedy} To make room, give those a smaller context, or give all an idle_unload.",
     )

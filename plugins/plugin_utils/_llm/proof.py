@@ -27,7 +27,7 @@ def report(survey: Survey) -> Report:
         items += weights
         found += [*_misplaced(host, part, weights), *_damage(survey, slug, host, part)]
     for slug, answer in answers.items():
-        host, own = survey.heads[slug] if slug in survey.heads else (survey.leader, None)
+        host, own = survey.heads.get(slug) or (survey.leader, None)
         name = head(own).name if own else survey.wanted.get(slug, slug)
         if answer.text is not None:
             footer.append(_line(name, answer))

@@ -64,7 +64,6 @@ def _frontend(gateway: Gateway, routes: dict[str, Route], key_file: Path) -> Ite
         yield _answer({"status": "ok"}, "health")
     refusal = _error(401, "invalid_api_key", "The API key is wrong or missing.")
     yield f"http-request return {refusal} unless has_key || health METH_GET"
-    yield from (f"http-request del-header {header}" for header in ("authorization", "x-api-key"))
     if len(routes) != 1 or not all(route.takes_all_paths for route in routes.values()):
         refusal = _error(404, "unknown_url", "The API is under /v1/.")
         yield f"http-request return {refusal} unless {{ path_beg /v1/ }} || health"
@@ -88,12 +87,14 @@ def _choice(routes: dict[str, Route]) -> Iterator[str]:
     for route in routes.values():
         # HAProxy's JSON reader gives up at a depth of 20, which the schemas of tools can pass.
         pattern = _quoted(rf'"model"\s*:\s*"{re.escape(route.name)}"')
-        yield f"http-request set-var(txn.model) str({route.name}) if !has_model {{ req.body -m reg {pattern} }}"
+        names_it = f"!has_model {{ req.body -m reg {pattern} }}"
+        yield f"http-request set-var(txn.model) str({route.name}) if {names_it}"
     refusal = _error(413, "request_too_large", f"The request is above {MOST_REQUEST_MIB} MiB.")
     yield f"http-request return {refusal} if !has_model {{ req.body_len gt {(MOST_REQUEST_MIB - 1) << 20} }}"
     names = [route.name for route in routes.values()]
     refusal = _error(404, "model_not_found", f"Give one of these as `model`: {', '.join(names)}.")
-    yield f"http-request return {refusal} unless {{ var(txn.model) -m str -- {' '.join(map(_quoted, names))} }}"
+    is_known = f"{{ var(txn.model) -m str -- {' '.join(map(_quoted, names))} }}"
+    yield f"http-request return {refusal} unless {is_known}"
     for slug, route in routes.items():
         yield f"use_backend model_{slug} if {{ var(txn.model) -m str -- {_quoted(route.name)} }}"
 

@@ -17,6 +17,8 @@ RETRY_SECONDS = 10
 MOST_REQUEST_BYTES = 1 << 30
 LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 CHUNKED = re.compile(rb"\r\ntransfer-encoding: *chunked", re.IGNORECASE)
+# No engine needs it. HAProxy would copy its whole buffer to drop a header, which takes 5 ms.
+KEY = re.compile(rb"\r\n(authorization|x-api-key):[^\r]*", re.IGNORECASE)
 LAST_CHUNK = b"\r\n0\r\n\r\n"
 # llama.cpp fails all running requests once they fill the cache that they share.
 SERVER_ERROR, CROWDED = b"HTTP/1.1 500 ", b"Context size has been exceeded"
@@ -65,6 +67,7 @@ def read_request(client: socket.socket) -> bytearray:
         else (length and len(request) < end + 4 + int(length[1]))
     ):
         read_more()
+    request[:end] = KEY.sub(b"", request[:end])
     return request
 
 

@@ -56,7 +56,7 @@ class HeadSupervisor:
             time.sleep(PAUSES[len(failures) - 1])
 
     def _serve_once(self) -> str | None:
-        """Returns the fault that ended it. Unloading is none, and neither is a host that sleeps or reboots."""
+        """Returns the fault that ended it. Unloading is none, nor is a host that sleeps or reboots."""
         fault = None
         try:
             self._connect()

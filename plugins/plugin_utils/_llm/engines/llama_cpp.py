@@ -36,7 +36,7 @@ RESERVED = {
     "llm_port": "--host --port --api-prefix --no-slots",
     "llm_api_key": "--api-key --api-key-file",
     "llm_hub_token": "-hft --hf-token",
-    "nothing, since the plan counts on llama.cpp's default": "-b --batch-size -ub --ubatch-size --swa-full -cram --cache-ram",
+    "the default, on which the plan counts": "-b --batch-size -ub --ubatch-size --swa-full -cram --cache-ram",
 }
 
 
