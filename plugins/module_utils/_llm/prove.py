@@ -52,17 +52,17 @@ def weights(host: Host, place: Place, node: Node) -> Weights:
 
 
 def _ask(url: str, name: str, task: str) -> Answer:
-    def ask(tokens: int) -> Any:
+    def request(tokens: int) -> Any:
         path, body = api.trial(name, task, tokens=tokens)
         return http.ask(url + path, key=read_text(layout.API_KEY), body=body, timeout=ANSWER_SECONDS)
 
     try:
         # The first request loads the model, and so is not timed.
-        first = ask(1)
+        first = request(1)
         if task == "embedding":
             return Answer(f"{len(first['data'][0]['embedding'])} dimensions")
         began = time.monotonic()
-        reply = ask(TOKENS)
+        reply = request(TOKENS)
         return Answer(
             reply["choices"][0]["text"], reply["usage"]["completion_tokens"] / (time.monotonic() - began)
         )

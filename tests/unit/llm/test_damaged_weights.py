@@ -18,12 +18,13 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
     prove,
     tensor_cache,
 )
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import Serving, Status, Weights
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import Status, Weights
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply import files, stock
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.contract import Recording
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.job import Item
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source, report
-from tests.unit.llm.hosts import three_hosts
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source, proof
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm.report import Survey
+from tests.unit.llm.hosts import found, three_hosts
 
 MIB = 1 << 20
 # The second is not a multiple of the file's alignment.
@@ -94,19 +95,17 @@ def test_a_worker_keeps_whole_tensors_and_nothing_else(tmp_path, shard):
 
 def test_verify_names_the_worker_with_a_cut_file_but_not_during_a_load(tmp_path, shard):
     cache = cache_of(tmp_path, whole=TENSORS["odd"], cut=TENSORS["large"][: 10 * MIB])
-    planned = three_hosts()
-    leader = planned.desired["a"].node
-    node = replace(leader.workers["bb"], environment={"LLAMA_CACHE": str(cache)})
+    model = three_hosts().models[""]
+    worker = model.parts["bb"].node
+    cached = prove.weights(None, None, replace(worker, rpc=replace(worker.rpc, cache=str(cache))))
 
     def damage(*, is_ready):
+        head = found(model.head, model.record, "ready" if is_ready else "loading")
         own = Status(
-            True,
-            Serving(leader, planned.stored, is_ready, {}),
-            Weights(tensors=checksums.tensors([shard.path])),
+            {"": head}, None, True, [], weights={"": Weights(tensors=checksums.tensors([shard.path]))}
         )
-        problems = report.proof(
-            {"a": own, "bb": Status(True, None, prove.weights(None, node))}, {}, "a"
-        ).problems
+        statuses = {"a": own, "bb": Status({}, None, False, [], weights={"": cached})}
+        problems = proof.report(Survey(statuses, {}, "a", (), {})).problems
         return [(problem.host, problem.cause) for problem in problems if "damaged" in problem.cause]
 
     assert damage(is_ready=True) == [("bb", "Its cache has damaged weights, in 1 of 2 files.")]

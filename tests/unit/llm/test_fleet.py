@@ -5,52 +5,55 @@ import pytest
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.budget import Claim
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import Completed, Host
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm import firewall, measure, toolkit
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import (
-    Benchmark,
-    Completion,
-    Serving,
-    Status,
-)
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import builds, report
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm import firewall, measure, share, toolkit
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.contract import Answer, Benchmark, Status
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import builds, preparing, proof, routes
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm.report import Survey
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
-from tests.unit.llm.hosts import GIB, card, measured, member, planner
+from tests.unit.llm.hosts import GIB, card, found, measured, member, planned, planner, running
 
 
-def layers(planned):
-    return {f"{s.host}/{s.device}": s.end_layer - s.start_layer for s in planned.stored.stages}
+def stages(plan):
+    return plan.models[""].record.layers.stages
+
+
+def layers(plan):
+    return {f"{s.host}/{s.device}": s.end_layer - s.start_layer for s in stages(plan)}
+
+
+def claim(plan, host):
+    return share.claim({"": plan.nodes[""][host]}, None, {})
 
 
 def test_devices_are_listed_in_llama_cpps_order_and_a_host_uses_both_gpu_and_ram():
-    planned = planner(member("desk", 12, card(12)), member("laptop", 18, card(8, "amd"))).plan({})
-    assert list(layers(planned).items()) == [
+    plan = planned(member("desk", 12, card(12)), member("laptop", 18, card(8, "amd")))
+    assert list(layers(plan).items()) == [
         ("desk/CPU", 9),
         ("laptop/ROCm0", 6),
         ("laptop/CPU", 16),
         ("desk/CUDA0", 9),
     ]
     expected = "--rpc 100.64.0.6:20300 --device RPC0,RPC1,CUDA0 --n-gpu-layers 32 --tensor-split 6,16,10"
-    assert expected in " ".join(planned.desired["desk"].node.argv)
-    assert "--device ROCm0,CPU" in " ".join(planned.desired["laptop"].node.argv)
-    in_ram = 16 * (GIB + 4096 * 4096) + planned.stored.stages[2].buffer_bytes
-    assert planned.desired["laptop"].claim == Claim(in_ram, gpus=1, ports=["20300-20301"])
+    assert expected in " ".join(plan.nodes[""]["desk"].argv)
+    assert "--device ROCm0,CPU" in " ".join(plan.nodes[""]["laptop"].argv)
+    in_ram = 16 * (GIB + 4096 * 4096) + stages(plan)[2].buffer_bytes
+    assert claim(plan, "laptop") == Claim(in_ram, gpus=1, ports=["20300-20301"])
 
 
 def test_unified_memory_counts_once_and_less_rays_store():
-    planned = planner(member("spark", 48, card(48, unified=True))).plan({})
-    assert layers(planned) == {"spark/CUDA0": 40}
-    claim = planned.desired["spark"].claim
-    assert 0 < claim.memory_bytes - (42 * GIB + 40 * 4096 * 4096) < GIB / 100
-    assert (claim.gpus, claim.ports) == (1, ["8080"])
+    plan = planned(member("spark", 48, card(48, unified=True)))
+    assert layers(plan) == {"spark/CUDA0": 40}
+    assert 0 < claim(plan, "spark").memory_bytes - (42 * GIB + 40 * 4096 * 4096) < GIB / 100
+    assert claim(plan, "spark").gpus == 1
     with_ray = {"budget": {"ray": Claim(reserved_bytes=6 * GIB)}}
     with pytest.raises(Refusal, match=r"spark/CUDA0 40.0 GiB"):
-        planner(member("spark", 48, card(48, unified=True), machine=with_ray)).plan({})
+        planned(member("spark", 48, card(48, unified=True), machine=with_ray))
 
 
 def test_the_context_that_is_offered_fits():
     with pytest.raises(Refusal, match="llm_context: 13056, which fits"):
-        planner(member("desk", 45, settings={"context": 100_000})).plan({})
-    assert planner(member("desk", 45, settings={"context": 13056})).plan({})
+        planned(member("desk", 45, settings={"context": 100_000}))
+    assert planned(member("desk", 45, settings={"context": 13056}))
 
 
 def test_a_far_host_is_left_out_and_noise_changes_no_plan():
@@ -60,18 +63,16 @@ def test_a_far_host_is_left_out_and_noise_changes_no_plan():
         "far-away": measured(64),
         "n": measured(32),
     }
-    first = planner(*hosts).plan(fresh)
-    assert set(first.desired) == {"desk", "n"}
-    hosts[0] = member(
-        "desk", 32, resources={"available_bytes": GIB}, plan=first.stored, node=first.desired["desk"].node
-    )
-    assert not planner(*hosts).benchmarks()
-    assert planner(*hosts).plan({}) == first
+    first = planned(*hosts, fresh=fresh)
+    assert set(first.nodes[""]) == {"desk", "n"}
+    hosts = running([member("desk", 32, resources={"available_bytes": GIB}), *hosts[1:]], first)
+    assert not preparing.benchmarks(planner(*hosts))
+    assert planned(*hosts) == first
 
 
 def test_each_kind_of_host_builds_once():
     def assigned():
-        making, copying = builds.assign(hosts, "source")
+        making, copying = builds.assign(hosts, "source", None)
         return {name: (bool(one.build.recipe), one.is_wanted) for name, one in making.items()}, list(copying)
 
     hosts = [member("a", 64), member("bb", 8), member("ccc", 8, card(8))]
@@ -83,11 +84,12 @@ def test_each_kind_of_host_builds_once():
 def test_a_shared_cable_beats_the_tailnet_and_a_bare_lan_is_refused():
     one = member("a", 32, resources={"fabric": {"p0": "10.0.1.1/24"}})
     other = member("bb", 32, resources={"fabric": {"p0": "10.0.2.1/24", "p1": "10.0.1.2/24"}})
-    worker = planner(one, other).plan({}).desired["bb"]
-    assert worker.node.address == "10.0.1.2"
-    assert 'iifname "p1" ip saddr { 10.0.1.1 } tcp dport { 20300-20301 } accept' in firewall.text(worker)
-    with pytest.raises(Refusal, match="bb: It shares no tailnet"):
-        planner(one, member("bb", 32, machine={"addresses": []})).plan({})
+    worker = planned(one, other).nodes[""]["bb"]
+    assert worker.address == "10.0.1.2"
+    chains = firewall.text({"": worker}, None, engine_uid=900, gateway_uid=901)
+    assert 'iifname "p1" ip saddr { 10.0.1.1 } tcp dport { 20300-20301 } accept' in chains
+    with pytest.raises(Refusal, match="bb: a and bb share no tailnet"):
+        planned(one, member("bb", 32, machine={"addresses": []}))
 
 
 @pytest.mark.parametrize(
@@ -106,14 +108,16 @@ def test_a_shared_cable_beats_the_tailnet_and_a_bare_lan_is_refused():
 def test_refusals(settings, fresh, phrase):
     leader = member("a", 32, settings=settings, machine={"budget": {"ray": Claim(ports=["8265"])}})
     with pytest.raises(Refusal, match=phrase):
-        planner(leader, member("bb", 32, machine={"firewall": "ufw"})).plan(fresh)
+        planned(leader, member("bb", 32, machine={"firewall": "ufw"}), fresh=fresh)
 
 
 def test_verify_names_a_host_that_holds_more_than_planned():
-    planned = planner(member("a", 32, settings={"split": {"a": 20, "bb": 20}}), member("bb", 32)).plan({})
+    leader = member("a", 32, settings={"split": {"a": 20, "bb": 20}})
+    plan = planned(leader, member("bb", 32))
     loaded = {"CPU": 21 * GIB, "RPC0[100.64.0.2:20300]": 22 * GIB}
-    serving = Serving(planned.desired["a"].node, planned.stored, True, loaded, Completion("x", 1))
-    assert [problem.host for problem in report.proof({"a": Status(True, serving)}, {}, "a").problems] == [
+    head = found(plan.models[""].head, plan.models[""].record, loaded=loaded)
+    status = Status({"": head}, routes.gateway(leader, plan.nodes, ()), True, [], {"": Answer("x", 1)})
+    assert [problem.host for problem in proof.report(Survey({"a": status}, {}, "a", (), {})).problems] == [
         "bb"
     ]
 

@@ -6,12 +6,11 @@ import gguf
 import numpy as np
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import http
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm import (
     blank_model,
-    layout,
 )
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.endpoint import Endpoint
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.contract import ModelSource
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import model_source
 from tests.lab.hub import Hub
@@ -98,14 +97,13 @@ def test_the_model_of_zeros_is_as_large_as_it_says(tmp_path):
     assert sum(tensor.n_bytes for tensor in gguf.GGUFReader(tmp_path / "blank.gguf").tensors) == size
 
 
-def test_no_proxy_from_the_environment_gets_the_models_key(tmp_path, monkeypatch):
-    (key := tmp_path / "api-key").write_text("the-key\n")
-    monkeypatch.setattr(layout, "API_KEY", key)
+def test_no_proxy_from_the_environment_gets_the_models_key(monkeypatch):
     with Hub(("127.0.0.1", 0)).start() as server, Hub(("127.0.0.1", 0)).start() as proxy:
         for name in ("http_proxy", "all_proxy", "no_proxy"):
             for spelling in (name, name.upper()):
                 monkeypatch.setenv(spelling, "" if name == "no_proxy" else proxy.url)
-        Endpoint(server.url).is_ready()
+        with pytest.raises(OSError, match="404"):
+            http.ask(server.url, key="the-key", timeout=10)
         server.shutdown()
         proxy.shutdown()
     assert ({token for _, token in server.requests}, proxy.requests) == ({"Bearer the-key"}, [])

@@ -37,8 +37,7 @@ class HeadSupervisor:
         self._is_wanted = False
 
     def run(self) -> None:
-        self._relay.set_state(phase=UNLOADED if self._node.unloads else LOADING)
-        self._relay.open()
+        self._relay.open(UNLOADED if self._node.unloads else LOADING)
         failures: list[float] = []
         while True:
             if self._relay.state.phase == UNLOADED:

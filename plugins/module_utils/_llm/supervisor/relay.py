@@ -29,9 +29,12 @@ class Relay:
         # Requests wait for the next load.
         self._is_closing = False
 
-    def open(self) -> None:
-        if front := self._node.front:
-            threading.Thread(target=self._accept, args=(front.address, front.port), daemon=True).start()
+    def open(self, phase: str) -> None:
+        front = self._node.front
+        listener = front and listen(front.address, front.port)
+        self.set_state(phase=phase)
+        if listener:
+            threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
 
     def set_state(self, **changes: Any) -> None:
         with self._changed:
@@ -58,8 +61,7 @@ class Relay:
                 self._is_closing = True
             return self._is_closing and not self._running
 
-    def _accept(self, address: str, port: int) -> None:
-        listener = listen(address, port)
+    def _accept(self, listener: socket.socket) -> None:
         while True:
             try:
                 client, _ = listener.accept()
