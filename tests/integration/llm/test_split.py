@@ -154,12 +154,14 @@ def test_a_second_inventory_cannot_take_or_remove_a_host_of_the_model(tmp_path, 
 
 
 def test_teardown_leaves_nothing_of_ours_and_the_users_files():
+    fleet.play("verify", "--tags=llm", llm_state="absent").failed("head: It is marked absent, and still")
     fleet.play("teardown", "--tags=llm").succeeded()
+    fleet.play("verify", "--tags=llm", llm_state="absent").succeeded()
     ours = "/opt/meshfleet /var/lib/meshfleet/llm /etc/meshfleet /etc/systemd/system/meshfleet*"
     ours += " /var/lib/meshfleet/budget.json"
     for host in HOSTS:
         left = on(
             host,
-            f"ls -d {ours} 2> /dev/null; getent passwd meshfleet-llm; pgrep 'llama|rpc'; ls llama | wc -l",
+            f"ls -d {ours} 2> /dev/null; getent passwd | grep meshfleet; pgrep 'llama|rpc|haproxy'; ls llama | wc -l",
         )
         assert left == "3"

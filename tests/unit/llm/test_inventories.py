@@ -10,12 +10,6 @@ def play(folder, playbook, hosts, **variables):
     return ansible(folder, "playbook", "-ihosts.json", "--tags=llm", f"meshfleet.compute.{playbook}")
 
 
-def test_verify_passes_when_the_whole_model_is_marked_absent(tmp_path):
-    play(tmp_path, "verify", {"a": {}, "b": {}}, llm_state="absent").succeeded()
-    (report,) = json.loads((tmp_path / "meshfleet-output/verify.json").read_text())["reports"]
-    assert report == {"subject": "llm_proof", "items": [], "problems": []}
-
-
 def test_every_fault_is_listed_and_no_secret(tmp_path):
     hosts = {
         "a": {"llm_model": {"path": "m.gguf", "on_host": True}, "llm_api_key": "hunter2", "llm_port": 80},
