@@ -13,11 +13,12 @@ from .._host.host import Host
 from .._host.problem import Problem
 from . import account
 from .layout import Layout
+from .published import CACHE
 
 # With this file in its home, the head does not ask the cloud metadata addresses where it runs.
 NO_CLOUD_FILE = "ray_bootstrap_config.yaml"
-# What Ray and GPU libraries put in the service's home by themselves.
-DISPOSABLE = (NO_CLOUD_FILE, ".ray", ".nv")
+# What Ray, GPU libraries and batch jobs put in the service's home by themselves.
+DISPOSABLE = (NO_CLOUD_FILE, ".ray", ".nv", CACHE)
 
 
 def make(host: Host, changes: Changes, layout: Layout, private: Access) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from .._host import stored
 from .._host.ledger import SYSTEM_STATE
 from .node import Node, Roster
+from .published import SOURCES_FILE
 
 # Of each of its stored files.
 VERSION = 1
@@ -63,7 +64,7 @@ class Layout:
     @property
     def sources_file(self) -> Path:
         """Where packages for a runtime_env come from."""
-        return self.software / "sources/variables.json"
+        return self.software / SOURCES_FILE
 
     @property
     def node_file(self) -> Path:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...module_utils._host.problem import Problem
 from ...module_utils._ray.contract import Observed
 from ...module_utils._ray.node import Node
+from ...module_utils._ray.published import label_for
 from .._fleet import budget
 from .._problems import HostProblem, refuse_any
 from . import addressing, ports, sizing
-from .settings import LABEL_VALUE, Settings
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -77,11 +76,3 @@ def _plan_node(name: str, host: Host, *, is_head: bool, check_mode: bool) -> Nod
         ports=ports.assign(settings, cpus=cpus, is_head=is_head),
         log_bytes=settings.log_limit,
     )
-
-
-def label_for(name: str) -> str:
-    """The host's name, or if Ray would refuse that, something like it that is still unique."""
-    if re.fullmatch(LABEL_VALUE, name):
-        return name
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", name)[:50].strip("-")
-    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:8]}".lstrip("-")

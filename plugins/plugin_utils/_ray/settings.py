@@ -7,12 +7,12 @@ import sys
 from dataclasses import dataclass
 
 from ...module_utils._ray.contract import Setup
+from ...module_utils._ray.published import LABEL_VALUE
 from .._fleet.variables import Variables
 
 DEFAULT_PYTHON = "3.12"
 # Token authentication came with 2.52; the last known remote code execution was fixed in 2.56.
 OLDEST_RAY = (2, 56)
-LABEL_VALUE = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
 # Overriding these would open the cluster, or split it.
 RESERVED_VARIABLES = ("RAY_AUTH_", "RAY_ADDRESS", "ROCR_VISIBLE_DEVICES")
 

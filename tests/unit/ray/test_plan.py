@@ -11,8 +11,8 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._host.budget imp
 from ansible_collections.meshfleet.compute.plugins.module_utils._ray import command, probes
 from ansible_collections.meshfleet.compute.plugins.module_utils._ray.layout import Layout
 from ansible_collections.meshfleet.compute.plugins.module_utils._ray.node import Node, Roster
+from ansible_collections.meshfleet.compute.plugins.module_utils._ray.published import label_for
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._ray.nodes import label_for
 from tests.unit.ray.fleets import APU, GIB, RTX, SETUP, host, lan, node, planned
 
 
