@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import shutil
 import stat
 import tarfile
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -26,6 +29,21 @@ def add(archive: tarfile.TarFile, path: Path, name: str) -> int:
         member.type, member.mode = tarfile.DIRTYPE, member.mode | 0o700
         archive.addfile(member)
     return member.size
+
+
+@contextlib.contextmanager
+def copier(path: str | None) -> Iterator[Callable[[str, Path], None]]:
+    """Yields a function that copies a file out of the archive, if that has it."""
+    with contextlib.ExitStack() as stack:
+        archive = stack.enter_context(tarfile.open(path, "r:")) if path else None
+        members = {member.name: member for member in archive or () if member.isfile()}
+
+        def copy(name: str, target: Path) -> None:
+            if archive and name in members and (source := archive.extractfile(members[name])):
+                with target.open("wb") as file:
+                    shutil.copyfileobj(source, file)
+
+        yield copy
 
 
 def unpack(file: IO[bytes], folder: Path) -> None:

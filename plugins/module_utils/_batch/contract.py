@@ -104,8 +104,8 @@ class Request(Message):
 @dataclass(frozen=True)
 class Desired(Message):
     requests: list[Request]
-    # The host's path of a tar file with a job's input files, by the job's directory.
-    archives: dict[str, str]
+    # The host's path of a tar file with the input files that it lacked, each named by its checksum.
+    archive: str | None
     # The directories of the jobs whose results the controller fetches.
     fetching: list[str]
 
@@ -161,7 +161,7 @@ class Converged(Message):
     progress: list[Progress] = field(default_factory=list)
     # Of the stamps of each job that is fetched, by directory. If they are the controller's, it saves a call.
     stamp_digests: dict[str, str] = field(default_factory=dict)
-    # The directories whose input files must be sent first. If there are any, nothing was done.
+    # The checksums of the input files that must be sent first. If there are any, nothing was done.
     lacking: list[str] = field(default_factory=list)
     # Nothing was done, since a point has a record of version 1.
     needs_version_1: bool = False
@@ -203,6 +203,8 @@ class Setup(Message):
 
     # They replace these keys in every job.
     overrides: dict[str, str | bool | None]
+    # The names of the jobs to take. Empty for all.
+    only: list[str]
     python_setup: list[str]
     group: str
     ray_home: str

@@ -8,9 +8,9 @@ from pathlib import Path
 from .._host.changes import Changes
 from .._host.problem import Problem
 from .._host.stages import Context
-from . import adoption, relocation, results, staging, status, submit, top_files
+from . import adoption, relocation, results, staging, status, store, submit, top_files
 from .comparison import NeedsVersion1
-from .contract import Converged, Desired, Request
+from .contract import Converged, Desired, Listing, Request
 from .folder import RunFolder
 from .inputs import InputSet
 from .submissions import Queue
@@ -26,10 +26,6 @@ class Staging:
         self.plan = survey(self.folder, self._inputs)
         self._top = top_files.wanted(self.folder, self._inputs)
         self.is_stored = self._inputs.store.is_whole()
-
-    def remember_checksums(self) -> None:
-        with self.folder.exclusively():
-            self._inputs.tracker.save()
 
     def apply(self, changes: Changes, archive: str | None) -> None:
         folder, inputs = self.folder, self._inputs
@@ -61,20 +57,15 @@ class Staging:
 
 def converge(context: Context, desired: Desired) -> Converged:
     """If the controller must send more, the reply only asks for that."""
-    changes, requests, archives = context.changes, desired.requests, desired.archives
+    changes, requests = context.changes, desired.requests
     to_stage = [request for request in requests if request.state != "cancelled"]
-    unsent = {one.job.directory for one in to_stage if one.sent and not changes.check_mode} - archives.keys()
     # Before any survey, which would read all the linked data once more.
-    if new := sorted(path for path in unsent if not RunFolder(Path(path)).inputs.is_dir()):
-        return Converged(lacking=new)
+    if not (desired.archive or changes.check_mode) and (lacking := _lacking(to_stage)):
+        return Converged(lacking=lacking)
     try:
         stagings = _survey_all(to_stage)
     except NeedsVersion1:
         return Converged(needs_version_1=True)
-    if lacking := [one for one in stagings if one.job.directory in unsent and not one.is_stored]:
-        for one in lacking:
-            one.remember_checksums()
-        return Converged(lacking=[one.job.directory for one in lacking])
     folders = [RunFolder(Path(request.job.directory)) for request in requests]
     for request, folder in zip(requests, folders):
         if (
@@ -84,13 +75,22 @@ def converge(context: Context, desired: Desired) -> Converged:
         ):
             submit.cancel(folder)
     for one in stagings:
-        one.apply(changes, archives.get(one.job.directory))
+        one.apply(changes, desired.archive)
     for one in stagings:
         if one.request.state != "staged":
             context.warnings.extend(_submit(changes, one))
     progress = status.watch(folders, 0)
     fetching = (one.directory for one in progress if one.staged and one.directory in desired.fetching)
     return Converged(progress, {path: results.stamp_digest(RunFolder(Path(path))) for path in fetching})
+
+
+def _lacking(requests: list[Request]) -> list[str]:
+    """The checksums of the controller's files that a job's folder does not have yet."""
+    lacking: set[str] = set()
+    for request in requests:
+        wanted = set(Listing.of(request.sent.values()).shared_checksums.values())
+        lacking |= wanted - store.find(RunFolder(Path(request.job.directory)).inputs, wanted).keys()
+    return sorted(lacking)
 
 
 def _survey_all(requests: list[Request]) -> list[Staging]:

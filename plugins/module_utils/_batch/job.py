@@ -64,8 +64,17 @@ class Job(Message):
     programs: list[str] = field(default_factory=list)
     keep_partial: bool = False
     cpus: int = 1
-    gpus: int = 0
+    # A whole number, or a fraction of one GPU.
+    gpus: float = 0
     memory_bytes: int = 0
+    # The kind of GPU, and the hosts that may run a point, as the scheduler names them. Empty means any.
+    accelerator: str = ""
+    hosts: list[str] = field(default_factory=list)
+    # The seconds that one attempt may take, or 0, and the further attempts of a point that fails.
+    timeout: int = 0
+    retries: int = 0
+    # The run folders of the jobs that this one waits for, by name.
+    upstream: dict[str, str] = field(default_factory=dict)
     # Only a sized job knows its nodes.
     nodes: int | None = None
     parallel: int | None = None

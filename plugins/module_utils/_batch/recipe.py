@@ -43,7 +43,9 @@ class Recipe:
         """All that decides the result, except the input files, which inputs.py compares."""
         lines = (line.strip() for entry in self.job.setup for line in entry.splitlines())
         setup = [line for line in lines if line and not line.startswith("#")]
-        return digest([self.argv, self.env, setup, self.seed, self._generate("meaning")])
+        # Only where they are set, so that a job without them keeps its fingerprint.
+        optional = [sorted(self.job.upstream)] if self.job.upstream else []
+        return digest([self.argv, self.env, setup, self.seed, self._generate("meaning"), *optional])
 
     def fill(self, template: Template) -> str:
         return fill_template(template, self._literals)

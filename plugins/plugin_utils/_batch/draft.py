@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
 
 from ...module_utils._batch.contract import Version1
 from ...module_utils._batch.folder import MANIFEST, SUBMIT_SCRIPT
@@ -16,14 +15,12 @@ from ...module_utils._batch.point_folder import ATTEMPT, LOG, PREFIX
 from ...module_utils._batch.recipe import PARAMETERS
 from ...module_utils._host.problem import Problem
 from .._fields import IDENTIFIER, Fields, file_name, text
-from .._sizes import parse_size
-from . import placeholders, sbatch
+from . import placeholders
 from .configs import Config
 from .site import Site, Source
 
-SCHEDULERS = ("local", "ray", "slurm", "disbatch")
 COMMON_KEYS = "name directory state retry_failed on_change fetch env setup slurm".split()
-POINT_KEYS = "scheduler resources parallel seed".split()
+POINT_KEYS = "scheduler resources parallel seed timeout retries".split()
 
 
 @dataclass(frozen=True)
@@ -40,13 +37,17 @@ class Draft:
     # None if version 1 read the job in the same way.
     read_version_1: Callable[[], Version1] | None = None
 
-    def __post_init__(self) -> None:
-        job = self.job
-        ours = [PARAMETERS, LOG, *([MANIFEST, SUBMIT_SCRIPT] if job.layout == SINGLE else [])]
+    @property
+    def top_names(self) -> list[str]:
+        """What the job puts at the top of a point's folder."""
         tops = {PurePosixPath(name).parts[0] for name in self.files}
         # The host decides between a config and one of `files`, since it may be that very file.
         tops |= {config.name for config in self.configs.values()}
-        for name, count in Counter([*ours, *tops, *job.links, *job.generated.keys() - self.configs]).items():
+        return [*tops, *self.job.links, *self.job.generated.keys() - self.configs]
+
+    def __post_init__(self) -> None:
+        ours = [PARAMETERS, LOG, *([MANIFEST, SUBMIT_SCRIPT] if self.job.layout == SINGLE else [])]
+        for name, count in Counter([*ours, *self.top_names]).items():
             if count > 1 or name.startswith((PREFIX, ATTEMPT)):
                 raise Problem(
                     f"A point's folder would have two files called {name}.",
@@ -119,24 +120,3 @@ def links(site: Site, *levels: Fields) -> tuple[dict[str, str], list[str]]:
             targets[name] = site.host_path(link.text("path"), given.at(key))
             is_tracked[name] = "track" not in link or link.flag("track")
     return targets, sorted(name for name in targets if not is_tracked[name])
-
-
-def scheduling(job: Fields, site: Site, *, scheduler: str, cpus: int = 1, gpus: int = 0) -> dict[str, Any]:
-    """The fields of a Job that say where and how wide a sweep runs."""
-    resources, slurm = job.part("resources", ("cpus", "gpus", "memory")), job.part("slurm", sbatch.KEYS)
-    memory = resources.values.get("memory", "0G")
-    # A bare number would be bytes here and megabytes to Slurm.
-    if (memory_bytes := parse_size(memory)) is None or not str(memory).strip()[-1].isalpha():
-        raise Problem(f"resources.memory is {memory!r}.", "Give a size with its unit, such as 512MiB or 8G.")
-    return {
-        "scheduler": job.choice("scheduler", list(dict.fromkeys([scheduler, *SCHEDULERS]))),
-        "cpus": resources.whole("cpus", cpus),
-        "gpus": resources.whole("gpus", gpus, least=0),
-        "memory_bytes": memory_bytes,
-        "parallel": job.whole("parallel", 0, most=100_000) or None,
-        "sbatch_options": sbatch.options(slurm),
-        "sbatch_without": sbatch.without(slurm),
-        "max_queued": slurm.whole("max_queued", 0) or None,
-        "python": site.python,
-        "ray_launchers": site.ray_launchers,
-    }

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +13,8 @@ from ...module_utils._batch.contract import Listing, Request, Version1
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
-from . import provenance, ringdown, sending, sized_job, sweep_job, toast
+from . import chains, provenance, ringdown, sending, sized_job, sweep_job, toast
+from .draft import Drafts
 from .site import Site
 
 STATES = ("staged", "submitted", "finished", "cancelled")
@@ -24,7 +25,7 @@ READERS = {"ringdown": ringdown, "toast": toast, "jobs": sized_job, "systems": s
 @dataclass(frozen=True)
 class Planned:
     request: Request
-    # The controller's files to send, by their paths in a point's folder.
+    # The controller's files, by their checksums.
     files: dict[str, Path]
     # The controller's folder for results, and the host and job that it belongs to.
     fetch_to: Path | None
@@ -45,31 +46,59 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
 
-def plan(definitions: object, site: Site, *, output: Path, overrides: Mapping[str, object]) -> Plan:
+def plan(
+    definitions: object,
+    site: Site,
+    *,
+    output: Path,
+    overrides: Mapping[str, object],
+    only: Collection[str] = (),
+) -> Plan:
     """`overrides` replace those keys in every job. One error lists each job's first problem."""
     if not isinstance(definitions, list):
         raise Problem("batch_jobs is not a list.", "Begin each job with a dash.")
-    planned, problems, names = Plan(), [], list[str]()
-    for index, definition in enumerate(definitions):
-        called = f"batch_jobs[{index}]"
+    planned, problems, given, needs = Plan(), list[HostProblem](), dict[str, Fields](), dict[str, list[str]]()
+
+    @contextlib.contextmanager
+    def noting_problem(called: str) -> Iterator[None]:
         try:
-            given = Fields(definition, "")
-            called = plain_name(given.require("name"), "name")
-            names.append(called)
-            _add(planned, Fields({**given.values, **overrides}, ""), site, output)
+            yield
         except Problem as problem:
             problems.append(HostProblem(site.host, f"Job {called}: {problem.cause}", problem.remedy))
-    twice = [called for called, count in Counter(names).items() if count > 1]
-    problems += [HostProblem(site.host, f"Two jobs are called {called}.", "Rename one.") for called in twice]
+
+    for index, definition in enumerate(definitions):
+        with noting_problem(f"batch_jobs[{index}]"):
+            fields = Fields(definition, "")
+            name = plain_name(fields.require("name"), "name")
+            if name in given:
+                problems.append(HostProblem(site.host, f"Two jobs are called {name}.", "Rename one."))
+            given[name], needs[name] = Fields({**fields.values, **overrides}, ""), []
+            needs[name] = fields.texts("needs")
+
+    ordered, drafts = chains.in_order(needs), dict[str, Drafts]()
+    chosen = [name for name in ordered if name in only or not only]
+    # A job that is not chosen is read only if another needs its folder.
+    to_read = {*chosen, *(upstream for name in chosen for upstream in needs[name])}
+    for name in (name for name in ordered if name in to_read):
+        with noting_problem(name):
+            drafts[name] = _read(given[name], site)
+            if name in chosen and drafts.keys() >= set(needs[name]):
+                upstream = {one: drafts[one] for one in needs[name]}
+                drafts[name].jobs = [chains.with_upstream(draft, upstream) for draft in drafts[name].jobs]
+                _add(planned, given[name], drafts[name], site, output)
     refuse_any([*problems, *_overlaps(planned, site.host)])
     return planned
 
 
-def _add(planned: Plan, given: Fields, site: Site, output: Path) -> None:
+def _read(given: Fields, site: Site) -> Drafts:
     reader = next((reader for key, reader in READERS.items() if key in given), sweep_job)
-    fields = Fields(given.values, "", reader.KEYS)
+    drafts: Drafts = reader.read(Fields(given.values, "", reader.KEYS), site)
+    return drafts
+
+
+def _add(planned: Plan, fields: Fields, drafts: Drafts, site: Site, output: Path) -> None:
     state, on_change = fields.choice("state", STATES), fields.choice("on_change", ("refuse", "keep", "redo"))
-    drafts, fetch_to = reader.read(fields, site), _fetch_to(fields, site, output)
+    fetch_to = _fetch_to(fields, site, output)
     lister = sending.Lister(site, [output, fetch_to] if fetch_to else [output])
     owner = f"{site.host}:{fields.text('name')}"
     for draft in drafts.jobs:
@@ -90,7 +119,8 @@ def _add(planned: Plan, given: Fields, site: Site, output: Path) -> None:
                 fields.values, next((Path(path).parent for path in sources.values()), site.search[0])
             ),
         )
-        files = dict(listing.origins(sources, Listing.of(sent.values())))
+        whole = Listing.of(sent.values())
+        files = {whole.checksums[path]: file for path, file in listing.origins(sources, whole)}
         planned.jobs.append(Planned(request, files, fetch_to, owner, draft.remark, draft.read_version_1))
     planned.skipped.update(drafts.skipped)
     planned.warnings += drafts.warnings

@@ -16,7 +16,7 @@ from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._batch.ringdown_ini import DEFAULT, Sections, value_of
 from ...module_utils._host.problem import Problem
 from .._fields import Fields
-from . import configs, draft, ringdown_data, ringdown_version_1, start_times
+from . import configs, draft, resources, ringdown_data, ringdown_version_1, start_times
 from .config_tree import SLOT
 from .config_version_1 import NO_MATCH
 from .draft import Draft, Drafts
@@ -75,7 +75,7 @@ def read(fields: Fields, site: Site) -> Drafts:
             f"# Each run is: {shlex.join(command)}\n",
         },
         needs=data.needs,
-        **draft.scheduling(fields, site, scheduler="disbatch", cpus=cpus, gpus=gpus),
+        **resources.read(fields, site, scheduler="disbatch", cpus=cpus, gpus=gpus),
     )
 
     def read_version_1() -> Version1:

@@ -35,10 +35,10 @@ def config_copies(draft: Draft, site: Site) -> dict[str, ConfigCopy]:
 
 
 def pack(files: Mapping[str, Path], archive: Path) -> None:
-    """`files` are by their paths in a point's folder."""
+    """`files` are by their checksums."""
     with tarfile.open(archive, "w") as packed:
-        for path, file in files.items():
-            archives.add(packed, file.resolve(), path)
+        for checksum, file in files.items():
+            archives.add(packed, file.resolve(), checksum)
 
 
 class Lister:

@@ -23,6 +23,9 @@ def read(variables: Variables) -> Settings:
         overrides.update(state="cancelled", submit=None)
     elif variables["job_state"]:
         overrides["state"] = variables["job_state"]
+    if variables["on_change"]:
+        overrides["on_change"] = variables["on_change"]
     if variables["retry_failed"]:
         overrides["retry_failed"] = True
+    variables["only"] = [name.strip() for name in variables["only"] if name.strip()]
     return variables.build(Settings, setup=variables.build(Setup, overrides=overrides))

@@ -37,6 +37,8 @@ class Site:
     # A host's file, or None if it is not there.
     fetch: Callable[[str], bytes | None]
     ray_launchers: list[str] = field(default_factory=list)
+    # The names of all hosts.
+    inventory: Sequence[str] = ()
 
     def host_path(self, path: str, where: str) -> str:
         if path == "~" or path.startswith("~/"):

@@ -7,11 +7,15 @@ from ...module_utils._batch.job import Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._host.problem import Problem
 from .._fields import Fields
-from . import configs, draft, placeholders, sweeps
+from . import configs, draft, placeholders, resources, sweeps
 from .draft import Draft, Drafts
 from .site import Site
 
-KEYS = [*draft.COMMON_KEYS, *draft.POINT_KEYS, *"command sweep rows config files links keep_partial".split()]
+KEYS = [
+    *draft.COMMON_KEYS,
+    *draft.POINT_KEYS,
+    *"command sweep rows config files links keep_partial needs".split(),
+]
 
 
 def read(fields: Fields, site: Site) -> Drafts:
@@ -35,7 +39,7 @@ def read(fields: Fields, site: Site) -> Drafts:
         untracked=untracked,
         needs=sorted(links.values()),
         keep_partial=fields.flag("keep_partial"),
-        **draft.scheduling(fields, site, scheduler="local"),
+        **resources.read(fields, site, scheduler="local"),
     )
     if job.keep_partial and job.scheduler == "ray":
         raise Problem("keep_partial is set, but on Ray each attempt starts in a new folder.", "Remove it.")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import math
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from ...module_utils._batch.contract import (
 )
 from ...module_utils._host.problem import Problem
 from ...module_utils._host.stages import Handlers
+from .._fields import suggest
 from .._fleet.remote import Remote, StageFailed
 from .._problems import Refusal
 from . import login, report, sending
@@ -89,20 +91,20 @@ def status(remote: Remote, setup: Setup) -> Summary | list[Problem]:
 
 
 def converge(
-    jobs: list[Planned], call: Callable[[Desired], Converged], send: Callable[[dict[str, Path], str], str]
+    jobs: list[Planned], call: Callable[[Desired], Converged], send: Callable[[dict[str, Path]], str]
 ) -> Converged:
     """Call the host until it asks for nothing more. `send` packs files, and returns the archive's path."""
     fetching = [one.request.job.directory for one in jobs if one.fetch_to]
-    desired = Desired([one.request for one in jobs], archives={}, fetching=fetching)
+    desired = Desired([one.request for one in jobs], archive=None, fetching=fetching)
     while True:
         converged = call(desired)
         if converged.needs_version_1:
             desired = replace(desired, requests=[one.request_with_version_1() for one in jobs])
-        elif not converged.lacking:
+        elif converged.lacking:
+            files = {checksum: file for one in jobs for checksum, file in one.files.items()}
+            desired = replace(desired, archive=send({one: files[one] for one in converged.lacking}))
+        else:
             return converged
-        for index, one in enumerate(jobs):
-            if (directory := one.request.job.directory) in converged.lacking:
-                desired.archives[directory] = send(one.files, f"inputs-{index}.tar")
 
 
 def needs_fetch(jobs: list[Planned], converged: Converged) -> bool:
@@ -129,11 +131,30 @@ def _plan(remote: Remote, setup: Setup, python: Python) -> Plan:
         python=python.command,
         search=[Path(folder) for folder in folders if folder],
         fetch=read_on_host,
+        inventory=variables["groups"]["all"],
     )
     embedded = site.host_path(setup.ray_home, "meshfleet_home")
     site = replace(site, ray_launchers=[f"{embedded}/bin/meshfleet-run", "/usr/local/bin/meshfleet-run"])
     definitions = remote.variable("batch_jobs") or []
-    return plan(definitions, site, output=remote.output.folder, overrides=setup.overrides)
+    _check_names(remote, setup.only, definitions, site.hosts)
+    return plan(definitions, site, output=remote.output.folder, overrides=setup.overrides, only=setup.only)
+
+
+def _check_names(remote: Remote, only: list[str], definitions: object, hosts: Sequence[str]) -> None:
+    """A name in batch_only may be that of another host's job."""
+    known = _names(definitions)
+    for host in set(hosts) - {remote.host}:
+        if not known.issuperset(only):
+            # That host reports its own faults.
+            with contextlib.suppress(Exception):
+                known |= _names(remote.variables["hostvars"][host].get("batch_jobs"))
+    for name in (name for name in only if name not in known):
+        raise Problem(f"batch_only names {name}, and there is no such job.", suggest(name, known))
+
+
+def _names(definitions: object) -> set[str]:
+    jobs = definitions if isinstance(definitions, list) else []
+    return {str(job["name"]) for job in jobs if isinstance(job, Mapping) and "name" in job}
 
 
 def _summary(planned: Plan, python: Python, progress: list[Progress]) -> Summary:
@@ -154,10 +175,10 @@ def _summary(planned: Plan, python: Python, progress: list[Progress]) -> Summary
     return Summary(python, jobs, planned.skipped)
 
 
-def _send(remote: Remote, files: dict[str, Path], name: str) -> str:
+def _send(remote: Remote, files: dict[str, Path]) -> str:
     with tempfile.NamedTemporaryFile() as archive:
         sending.pack(files, Path(archive.name))
-        return remote.send(archive.name, name)
+        return remote.send(archive.name, "inputs.tar")
 
 
 def _wait(remote: Remote, jobs: list[JobSummary], timeout: int) -> list[JobSummary]:

@@ -30,6 +30,15 @@ argument_specs:
         description: Replaces every job's C(state), for use with C(-e).
         type: str
         choices: [staged, submitted, finished, cancelled]
+      batch_only:
+        description: The names of the jobs to take, as in C(-e batch_only=train,summary). By default, all.
+        type: list
+        elements: str
+        default: []
+      batch_on_change:
+        description: Replaces every job's C(on_change), for use with C(-e).
+        type: str
+        choices: [refuse, keep, redo]
       batch_retry_failed:
         description: Also submit the points that failed, in every job.
         type: bool

@@ -5,7 +5,7 @@ import functools
 import os
 import signal
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -43,15 +43,16 @@ class Desk:
         file.chmod(mode)
         return file
 
-    def plan(self, *jobs):
+    def plan(self, *jobs, only=()):
         def fetch(path):
             return Path(path).read_bytes() if Path(path).is_file() else None
 
         site = Site(
             "desk", ["desk", "login"], str(self.path), self.is_local, [sys.executable], [self.path], fetch
         )
+        site = replace(site, inventory=["desk", "login", "my laptop"])
         jobs = [{"name": "job", "directory": str(self.runs), **job} for job in jobs]
-        return plan.plan(jobs, site, output=self.path / "output", overrides={})
+        return plan.plan(jobs, site, output=self.path / "output", overrides={}, only=only)
 
     def apply(self, *jobs, check=False):
         """The jobs' states, once those that are to be finished have come to rest."""
@@ -60,10 +61,12 @@ class Desk:
         def call(desired):
             return converge.converge(Context(Host(), changes), messages.loads(messages.dumps(desired)))
 
-        def send(files, name):
-            sending.pack(files, self.path / name)
-            return str(self.path / name)
+        def send(files):
+            self.sent = sorted(file.name for file in files.values())
+            sending.pack(files, self.path / "inputs.tar")
+            return str(self.path / "inputs.tar")
 
+        self.sent = []
         found = transfers.converge(planned, call, send)
         self.changed, self.needs_fetch = bool(changes.diffs), transfers.needs_fetch(planned, found)
         waits = any(one.request.state == "finished" for one in planned)

@@ -60,7 +60,7 @@ def slots(job: Job, host: Host) -> list[Slot]:
                 "Ask for less under `resources`, or use another scheduler.",
             )
     here = socket.gethostname()
-    shares = (gpus[index * job.gpus :][: job.gpus] for index in range(min(room.values())))
+    shares = (gpus[index * int(job.gpus) :][: int(job.gpus)] for index in range(min(room.values())))
     return [
         Slot(
             [f"slot {index} of {here}", *(f"GPU {gpu} of {here}" for gpu in share)],

@@ -112,7 +112,7 @@ class Fleet:
         )
 
     @property
-    def _reservation(self) -> dict[str, int | None]:
+    def _reservation(self) -> dict[str, float | None]:
         job = self._job
         return {"num_cpus": job.cpus, "num_gpus": job.gpus, "memory": job.memory_bytes or None}
 
