@@ -49,7 +49,7 @@ def configuration():
 def test_a_first_start_that_fails_has_nothing_to_go_back_to():
     model.give_binaries()
     failed = fleet.play("site", llm_environment={"LLAMA_ARG_MMPROJ": "/nowhere"})
-    assert "rolled back" not in failed.failed("The model has not come up").text
+    assert "rolled back" not in failed.failed("has not come up").text
     site().succeeded()
     assert model.text_of(url()) == model.unsplit_text()
 
@@ -86,7 +86,7 @@ def test_a_build_that_does_not_serve_is_rolled_back_with_all_that_changed_beside
         llm_rpc_port=20310,
         llm_memory="200MiB",
         llm_split={"head": 5, "server": 25},
-    ).failed("rolled back, and head serves as before", "this build cannot serve")
+    ).failed("is rolled back, and it serves as before", "this build cannot serve")
     assert configuration() == before
     assert build in on("head", f"ls {BUILDS}")
     assert model.text_of(url()) == model.unsplit_text()

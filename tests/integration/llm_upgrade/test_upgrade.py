@@ -29,8 +29,17 @@ def test_a_second_inventory_cannot_take_its_worker(tmp_path):
     assert model.service_pids() == before
 
 
+def test_an_upgrade_that_does_not_come_up_leaves_the_releases_endpoint():
+    broken = host_variables("head", llm_environment={"LLAMA_ARG_MMPROJ": "/nowhere"})
+    fleet.play("site", "--tags=llm", more=broken).failed("is rolled back, and it serves as before")
+    assert model.text_of(url(), host="laptop", key=on("head", f"cat {model.KEY}"))
+    assert on("head", "pgrep haproxy; true") == ""
+
+
 def test_one_run_repairs_the_cache_and_the_models_file():
     model.make_hole("head", on("head", "ls /var/lib/meshfleet/llm/models/*"))
+    # The release kept no checksums, and the failed upgrade has taken some.
+    on("head", "sudo rm -r /var/lib/meshfleet/llm/checksums")
     before = model.service_pids()
     assert fleet.play("site", "--tags=llm", "--check").succeeded().changed == set(model.HOSTS)
     assert model.service_pids() == before
