@@ -38,7 +38,7 @@ def start(host: Host, rank: Rank) -> None:
         "StandardOutput": f"file:{LOG}",
         "LimitMEMLOCK": "infinity",
         "IPAddressDeny": "any",
-        "IPAddressAllow": " ".join(["localhost", *rank.admit]),
+        "IPAddressAllow": " ".join(["127.0.0.0/8", "::1", *rank.admit]),
     }
     host.must(
         [
