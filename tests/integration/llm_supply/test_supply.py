@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.integration.steps import Fleet, attempt, leftovers, on, plain_environment
+from tests.integration.steps import Fleet, attempt, leftovers, on, plain_environment, try_on
 from tests.lab import embedding, machines, registry, vllm
 from tests.lab.hub import Hub
 from tests.lab.layout import GATEWAY, STATE
@@ -122,6 +122,7 @@ def test_the_next_run_resumes_and_one_host_fetches_for_all(hub):
     for host in RUNTIMES:
         assert {sha256(WEIGHTS), sha256(embedding.MODEL)} <= set(on(host, f"sha256sum {STORE}/*").split())
         assert images(host) == [pinned()]
+        try_on(host, f"sudo -u nobody ls {STORE}").failed("Permission denied")
     assert releases(pinned()) == {"first"}
     assert_nothing_runs()
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..._host import disk
+from ..._host import accounts, disk
+from ..._host.access import Access
 from ..._host.problem import Problem
 from ..._host.stages import Context, Handlers
 from .. import layout
@@ -50,8 +51,9 @@ def gather(context: Context, gathering: Gathering) -> Gathered:
     if not changes.check_mode:
         # That of a killed run may still be writing.
         launch.stop(context.host)
-    for folder in (layout.STATE, layout.MODELS):
-        changes.directory(folder)
+    changes.directory(layout.STATE)
+    # Weights may be gated or private. Engines get them by mounts, and verify.yml reads them without root.
+    changes.directory(layout.MODELS, Access(0o750, gid=accounts.group_id(accounts.login_user())))
     return Gathered(
         files.gather(changes, gathering.files, hub_cache.folders(gathering.hub_cache)),
         images.adopt(context, gathering.images),

@@ -2,17 +2,21 @@
 
 import hashlib
 import http.client
+import json
 import os
 import socket
+import subprocess
+import sys
 import threading
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host import zipapp
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import wait_for
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply import partial
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply import agent, partial
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.agent import Agent
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.hub import Hub
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supply.job import Item, Job, Link
@@ -175,3 +179,13 @@ def test_an_agent_ends_by_itself_and_closes_its_port(item):
     assert (reports[-1].is_done, reports[-1].received_bytes, reports[-1].problems) == (True, item.size, [])
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection((SERVER, port))
+
+
+def test_the_packed_agent_runs_alone_and_deletes_its_secrets(tmp_path, item, content):
+    (folder := tmp_path / "run").mkdir()
+    (folder / "agent.pyz").write_bytes(zipapp.build(agent))
+    given = {"job": asdict(Job(wanted=[item], timeout=0.1)), "token": "secret", "environment": {}}
+    (folder / agent.JOB_FILE).write_text(json.dumps(given))
+    subprocess.run([sys.executable, "-IS", folder / "agent.pyz", folder], check=True, timeout=60)
+    assert Path(item.path).read_bytes() == content
+    assert not [file for file in folder.glob("*.json") if "secret" in file.read_text()]
