@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import accounts, packages
+from . import accounts, packages, uv_wheel, zipapp
 from .changes import Changes
 from .host import SYSTEM_PATH, Host, read_text
 from .problem import Problem
@@ -69,7 +69,11 @@ class Uv:
             return
         if not host.run([sys.executable, "-c", "import ensurepip"]).ok:
             if self.context.home:
-                raise Problem(f"{sys.executable} cannot make virtual environments.", "Install python3-venv.")
+                unpack: list[str | Path] = [sys.executable, "-I", "-", VERSION, self.program]
+                self._must(
+                    [*unpack, *self.sources.options], "install uv", self.remedy, zipapp.source(uv_wheel)
+                )
+                return
             packages.install(host, self.context.changes, "python3-venv", subject=self.subject)
         own = self.program.parents[1]
         self._must([sys.executable, "-m", "venv", "--clear", own], "make an environment for uv", self.remedy)
