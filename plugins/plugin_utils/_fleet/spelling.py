@@ -27,7 +27,7 @@ EXPONENT = re.compile(r"[-+]?(\d+\.\d*[eE][-+]?\d{1,2}|\d+[eE][-+]\d{1,2}|\d{1,3
 TRUTH_WORDS = {"yes", "no", "on", "off"}
 # Below the first, text, numbers and truth values are all valid, so no type gives a misreading away.
 UNTYPED = {"sweep", "rows", "set", "parameters", "placeholders"}
-NUMERIC = {"start", "stop", "step", "reference", "offsets", "unit"}
+NUMERIC = {"start", "stop", "step", "reference", "offsets", "unit", "uniform", "log_uniform"}
 
 
 class Spelling:
