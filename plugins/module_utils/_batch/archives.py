@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import shutil
 import stat
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -16,19 +17,68 @@ from .._host.problem import Problem
 
 def add(archive: tarfile.TarFile, path: Path, name: str) -> int:
     """Add one file, link or folder, without what is in that. Return its size."""
+    member = _member(path, name)
+    if member and member.isfile():
+        with path.open("rb") as file:
+            archive.addfile(member, file)
+    elif member:
+        archive.addfile(member)
+    return member.size if member else 0
+
+
+class Stream:
+    """An archive of which any stretch can be written without reading what comes before."""
+
+    def __init__(self, files: Iterable[tuple[Path, str]]) -> None:
+        """`files` are paths, each with its name in the archive."""
+        self._pieces: list[tuple[bytes | Path, int]] = []
+        for path, name in files:
+            if member := _member(path, name):
+                header, padding = member.tobuf(), bytes(-member.size % tarfile.BLOCKSIZE)
+                self._pieces += [(header, len(header)), (path, member.size), (padding, len(padding))]
+        self._pieces.append((bytes(tarfile.RECORDSIZE), tarfile.RECORDSIZE))
+        self.size = sum(size for _, size in self._pieces)
+
+    @property
+    def checksum(self) -> str:
+        """Of the names, sizes, modes and times."""
+        return hashlib.sha256(
+            b"".join(piece for piece, _ in self._pieces if isinstance(piece, bytes))
+        ).hexdigest()
+
+    def write(self, file: IO[bytes], start: int, stop: int) -> None:
+        position = 0
+        for piece, size in self._pieces:
+            first, last = max(start - position, 0), min(stop - position, size)
+            position += size
+            if first < last and isinstance(piece, bytes):
+                file.write(piece[first:last])
+            elif first < last and isinstance(piece, Path):
+                _copy_stretch(piece, file, first, last - first)
+
+
+def _copy_stretch(path: Path, target: IO[bytes], offset: int, size: int) -> None:
+    with path.open("rb") as source:
+        source.seek(offset)
+        while size:
+            if not (block := source.read(min(size, 1 << 20))):
+                raise OSError(f"{path} shrank while it was being read")
+            size -= target.write(block)
+
+
+def _member(path: Path, name: str) -> tarfile.TarInfo | None:
+    """None for what an archive does not carry, such as a socket."""
     status, member = path.lstat(), tarfile.TarInfo(name)
     member.mode, member.mtime = status.st_mode & 0o777, int(status.st_mtime)
     if stat.S_ISREG(status.st_mode):
         member.size = status.st_size
-        with path.open("rb") as file:
-            archive.addfile(member, file)
     elif stat.S_ISLNK(status.st_mode):
         member.type, member.linkname = tarfile.SYMTYPE, str(path.readlink())
-        archive.addfile(member)
     elif stat.S_ISDIR(status.st_mode):
         member.type, member.mode = tarfile.DIRTYPE, member.mode | 0o700
-        archive.addfile(member)
-    return member.size
+    else:
+        return None
+    return member
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from .recipe import Recipe
 from .store import Store
 
 DEFINITION = "its command, config, seed, env or setup"
+WITH_PACKAGES = "its packages, command, config, seed, env or setup"
 
 
 class NeedsVersion1(Problem):
@@ -38,7 +39,7 @@ class Comparison:
         if record["values"] != recipe.point.values:
             changes.append("the type of a value")
         elif record["fingerprint"] != recipe.fingerprint:
-            changes.append(DEFINITION)
+            changes.append(WITH_PACKAGES if recipe.job.packages else DEFINITION)
         return changes
 
     def _changed_inputs(self, earlier: str) -> list[str]:

@@ -106,8 +106,8 @@ class Desired(Message):
     requests: list[Request]
     # The host's path of a tar file with the input files that it lacked, each named by its checksum.
     archive: str | None
-    # The directories of the jobs whose results the controller fetches.
-    fetching: list[str]
+    # The directories of the jobs whose results the controller fetches, each with its `only`.
+    fetching: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -156,6 +156,21 @@ class Progress(Message):
 
 
 @dataclass(frozen=True)
+class Ranking(Message):
+    """The top of a job's table of results."""
+
+    path: str
+    checksum: str
+    metric: str
+    maximize: bool
+    # The metric of the best few points, by their names.
+    best: dict[str, str]
+    # How many finished points lack their values or their metric, and why the first does.
+    faults: int
+    first_fault: str
+
+
+@dataclass(frozen=True)
 class Converged(Message):
     # In the order of the requests.
     progress: list[Progress] = field(default_factory=list)
@@ -165,6 +180,8 @@ class Converged(Message):
     lacking: list[str] = field(default_factory=list)
     # Nothing was done, since a point has a record of version 1.
     needs_version_1: bool = False
+    # By directory, for the jobs that have one.
+    rankings: dict[str, Ranking] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -175,10 +192,32 @@ class Watch(Message):
 
 
 @dataclass(frozen=True)
+class Held(Message):
+    """What the controller has of a job's results, and which of their files it wants."""
+
+    # By point.
+    stamps: dict[str, str]
+    only: list[str]
+    # The checksum of its table.
+    table: str
+    # How many bytes it has of each large point's archive, by that archive's name.
+    parts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Part(Message):
+    """A stretch of the archive of one large point."""
+
+    # It changes with any of the point's files.
+    name: str
+    offset: int
+    is_last: bool
+
+
+@dataclass(frozen=True)
 class Pack(Message):
     directory: str
-    # The stamps of the results that the controller has, by point.
-    fetched: dict[str, str]
+    held: Held
     # The tar file to write.
     archive: str
 
@@ -195,6 +234,10 @@ class Packed(Message):
     failed: dict[str, str]
     # The archive is full, and further points are left.
     more: bool
+    # The checksum of the job's table. The archive has that, unless it is the controller's.
+    table: str = ""
+    # If the archive is only this part of one, which is that of the one point in `stamps`.
+    part: Part | None = None
 
 
 @dataclass(frozen=True)
@@ -208,6 +251,8 @@ class Setup(Message):
     python_setup: list[str]
     group: str
     ray_home: str
+    environments: str
+    wheelhouse_only: bool
 
 
 @dataclass(frozen=True)
@@ -242,6 +287,11 @@ class JobSummary(Message):
     fetch_to: str | None
     owner: str
     progress: Progress
+    # Patterns for the files to fetch. Empty for all.
+    fetch_only: list[str] = field(default_factory=list)
+    # Whether it has `results`, and their top once a point is done.
+    has_results: bool = False
+    ranking: Ranking | None = None
 
     @property
     def is_awaited(self) -> bool:
@@ -267,7 +317,11 @@ class Collect(Message):
     timeout: int
 
 
-CONVERGE: Stage[Desired, Converged] = Stage("converge", Effect.USER_FILES)
+CONVERGE: Stage[Desired, Converged] = Stage(
+    "converge", Effect.USER_FILES, secrets=("index_url", "wheelhouse", "install_environment")
+)
+# It takes directories.
+RANK: Stage[list[str], dict[str, Ranking]] = Stage("rank", Effect.USER_FILES)
 WATCH: Stage[Watch, list[Progress]] = Stage("watch", Effect.NONE)
 PACK: Stage[Pack, Packed] = Stage("pack", Effect.NONE)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from .._host.changes import Changes
 from .._host.problem import Problem
 from .._host.stages import Context
-from . import adoption, relocation, results, staging, status, store, submit, top_files
+from . import adoption, provision, relocation, results, staging, status, store, submit, table, top_files
 from .comparison import NeedsVersion1
 from .contract import Converged, Desired, Listing, Request
 from .folder import RunFolder
@@ -76,12 +76,15 @@ def converge(context: Context, desired: Desired) -> Converged:
             submit.cancel(folder)
     for one in stagings:
         one.apply(changes, desired.archive)
+    provision.provide(context, [one.job for one in stagings])
     for one in stagings:
         if one.request.state != "staged":
             context.warnings.extend(_submit(changes, one))
     progress = status.watch(folders, 0)
-    fetching = (one.directory for one in progress if one.staged and one.directory in desired.fetching)
-    return Converged(progress, {path: results.stamp_digest(RunFolder(Path(path))) for path in fetching})
+    staged = [one.directory for one in progress if one.staged]
+    fetching = {path: only for path, only in desired.fetching.items() if path in staged}
+    stamps = {path: results.stamp_digest(RunFolder(Path(path)), only) for path, only in fetching.items()}
+    return Converged(progress, stamps, rankings=table.write_all(staged, check_mode=changes.check_mode))
 
 
 def _lacking(requests: list[Request]) -> list[str]:

@@ -20,6 +20,7 @@ from .point_folder import PointFolder
 VERSION = 2
 OWN, FETCH_RECORD = ".meshfleet", ".meshfleet-fetched.json"
 MANIFEST, SUBMIT_SCRIPT, TASK_FILE = "manifest.json", "submit.sh", "TaskFile"
+TABLE = "results.csv"
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,37 @@ class Generated(TypedDict, total=False):
     continuation: str
 
 
+class Packages(TypedDict, total=False):
+    """What a job's Python environment is built from."""
+
+    # Of all that decides its content.
+    digest: str
+    # Lines of a requirements file, and of a constraints file.
+    requirements: list[str]
+    constraints: list[str]
+    # uv.lock or pyproject.toml, if uv is to read one, and the project's extras.
+    source: str
+    extras: list[str]
+    # Lines that name where the locked packages came from, if not from the default index.
+    locked_from: list[str]
+    # The project's files and folders that uv needs.
+    paths: list[str]
+    # The versions that the project allows, as a request to uv and as a list such as ["3.12", "3.13"].
+    python: str
+    python_versions: list[str]
+    # Except on Ray: where the host keeps environments, and whether a wheelhouse replaces the index.
+    folder: str
+    wheelhouse_only: bool
+
+
+class ResultsFile(TypedDict, total=False):
+    """The file in which each point leaves its values, and the one to rank them by."""
+
+    file: str
+    metric: str
+    maximize: bool
+
+
 @dataclass(frozen=True)
 class Job(Message):
     name: str
@@ -62,6 +93,10 @@ class Job(Message):
     # What must exist before submission, besides the command: paths on the host, and programs.
     needs: list[str] = field(default_factory=list)
     programs: list[str] = field(default_factory=list)
+    packages: Packages = field(default_factory=Packages)
+    # The folders of a point from which Python imports its project.
+    python_path: list[str] = field(default_factory=list)
+    results: ResultsFile = field(default_factory=ResultsFile)
     keep_partial: bool = False
     cpus: int = 1
     # A whole number, or a fraction of one GPU.

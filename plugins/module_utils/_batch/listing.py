@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from .._host.digests import file_sha256
@@ -18,14 +18,23 @@ SKIPPED = ("__pycache__", ".git")
 Identity = tuple[int, int]
 # Its path in a point's folder, where it is, and its status.
 Found = tuple[str, Path, os.stat_result]
+# Whether to list what has been found.
+Keeps = Callable[[str, Path, os.stat_result], bool]
 
 
-def describe(name: str, source: str, configs: Mapping[str, str], left_out: Collection[str]) -> Listing:
+def describe(
+    name: str, source: str, configs: Mapping[str, str], left_out: Collection[str], keeps: Keeps | None = None
+) -> Listing:
     """One file or folder, which a point has under `name`. `configs` are paths by their keys."""
     keys = {found: key for key, path in configs.items() for found in identities([path])}
     listing = Listing()
     try:
-        found = _within_limits(name, source, identities(left_out))
+        skipped = identities(left_out)
+
+        def is_listed(path: str, file: Path, status: os.stat_result) -> bool:
+            return identity(status) not in skipped and (not keeps or keeps(path, file, status))
+
+        found = _within_limits(name, source, is_listed)
         for path, file, status in _without_bare_parents(found, left_out):
             listing.modes[path] = status.st_mode & 0o777
             if stat.S_ISREG(status.st_mode):
@@ -65,30 +74,28 @@ def _without_bare_parents(found: list[Found], left_out: Iterable[str]) -> list[F
     return listed[::-1]
 
 
-def _within_limits(name: str, source: str, skipped: Collection[Identity]) -> list[Found]:
+def _within_limits(name: str, source: str, keeps: Keeps) -> list[Found]:
     found, size, count = [], 0, 0
-    for path, file, status in _walk(name, Path(source), skipped):
+    for path, file, status in _walk(name, Path(source), keeps):
         found.append((path, file, status))
         if stat.S_ISREG(status.st_mode):
             size, count = size + status.st_size, count + 1
         if size > MOST_BYTES or max(count, len(found) - count) > MOST_FILES:
             raise Problem(
                 f"The input {source} has more than {MOST_BYTES >> 30} GiB or {MOST_FILES:,} files.",
-                "Put it on the host, and name it under `links`.",
+                "Put large data on the host, and name it under `links`. In a project, `exclude` it.",
             )
     if not count:
-        raise Problem(f"The input {source} is missing, or has no files.", "Correct its path under `files`.")
+        raise Problem(f"The input {source} is missing, or has no files.", "Correct its path.")
     return found
 
 
-def _walk(
-    path: str, file: Path, skipped: Collection[Identity], above: tuple[Identity, ...] = ()
-) -> Iterator[Found]:
+def _walk(path: str, file: Path, keeps: Keeps, above: tuple[Identity, ...] = ()) -> Iterator[Found]:
     """Links are followed, since their targets may not be where a point runs."""
     if not file.exists():
         return
     status = file.stat()
-    if above and identity(status) in skipped:
+    if above and not keeps(path, file, status):
         return
     if stat.S_ISREG(status.st_mode):
         yield path, file, status
@@ -100,4 +107,4 @@ def _walk(
         return
     yield path, file, status
     for name in names:
-        yield from _walk(f"{path}/{name}", file / name, skipped, (*above, identity(status)))
+        yield from _walk(f"{path}/{name}", file / name, keeps, (*above, identity(status)))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from pathlib import Path
 
 from .._host.digests import digest
+from .._storage import published as shared
 from . import disk
 from . import folder as files
 from .folder import RunFolder
@@ -28,6 +30,8 @@ class NamedFiles:
         # By the digest of a path, which may hold a secret. Until a point has run, no file can be its output.
         self._was_there = dict(self._saved) if folder.submissions.exists() else {}
         self._checksums: dict[str, str | None] = {}
+        embedded = Path(job.ray_launchers[0]).parents[1] if job.ray_launchers else None
+        self._shared = tuple(f"{path}/" for path in shared.environment(embedded).values())
 
     def of(self, recipe: Recipe) -> dict[str, str]:
         """The checksums, by path."""
@@ -46,6 +50,9 @@ class NamedFiles:
             self._saved = dict(self._was_there)
 
     def _checksum(self, path: str) -> str | None:
+        # By its spelling alone: a look would wait for a server that sleeps.
+        if f"{path}/".startswith(self._shared):
+            return None
         is_file = os.path.isfile(path)  # noqa: PTH113 (never raises)
         if not self._was_there.setdefault(digest(path)[:16], is_file) or disk.is_under(path, self._never):
             return None

@@ -44,7 +44,7 @@ class Recipe:
         lines = (line.strip() for entry in self.job.setup for line in entry.splitlines())
         setup = [line for line in lines if line and not line.startswith("#")]
         # Only where they are set, so that a job without them keeps its fingerprint.
-        optional = [sorted(self.job.upstream)] if self.job.upstream else []
+        optional = filter(None, [sorted(self.job.upstream), self.job.packages.get("digest")])
         return digest([self.argv, self.env, setup, self.seed, self._generate("meaning"), *optional])
 
     def fill(self, template: Template) -> str:

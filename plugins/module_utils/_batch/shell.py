@@ -11,7 +11,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .._host.problem import Problem
-from . import bashrc, redaction, trial
+from .._host.uv import Sources
+from . import bashrc, environments, redaction, trial
+from .job import Job
 from .recipe import Recipe
 from .schedulers.slurm import environment as slurm_environment
 from .stopping import FOLDER_VARIABLE
@@ -40,24 +42,34 @@ def argv(recipe: Recipe) -> list[str]:
 
 
 def variables(recipe: Recipe, folder: Path, more: Mapping[str, str]) -> dict[str, str]:
+    if recipe.job.packages:
+        environments.mark_used(recipe.job)
     return {
         **UNBUFFERED,
         "BASH_FUNC_kill%%": SPARE_THE_SCRIPT,
         **os.environ,
         FOLDER_VARIABLE: str(folder),
-        "MESHFLEET_SETUP": _setup(recipe, more),
+        "MESHFLEET_SETUP": _setup(recipe, more, folder),
     }
 
 
 def environment(recipe: Recipe, stores: Path, without: tuple[str, ...] = ()) -> dict[str, str]:
     """The variables of a login shell after the job's setup. It inherits ours, but for those named."""
     try:
-        return _environment_after(_setup(recipe, {}), without, trial.folder(recipe, stores))
+        folder = trial.folder(recipe, stores)
+        return _environment_after(_setup(recipe, {}, folder), without, folder)
     except Problem as problem:
         # Hidden before it is cut, which could split a value.
         head, colon, said = problem.cause.partition(": ")
         said = redaction.hide(recipe.job, said, recipe.point)[-1000:]
         raise Problem(head + colon + said, bashrc.remedy(said) or problem.remedy) from None
+
+
+def prepare(job: Job, stores: Path, sources: Sources | None = None) -> None:
+    """Build the job's environment, if this host lacks it. A site's proxies are those of a login shell."""
+    if environments.is_lacking(job):
+        login = {} if job.scheduler == "ray" else login_environment(())
+        environments.build(job, stores / job.inputs, sources or Sources(), login)
 
 
 def login_environment(without: tuple[str, ...]) -> dict[str, str]:
@@ -93,12 +105,25 @@ def _locate(program: str, recipe: Recipe, folder: Path) -> str | None:
     return str(Path(recipe.job.links.get(top, folder / top), rest))
 
 
-def _setup(recipe: Recipe, more: Mapping[str, str]) -> str:
+def _setup(recipe: Recipe, more: Mapping[str, str], folder: Path | None) -> str:
     ours = {"MESHFLEET_POINT": recipe.point.name, "MESHFLEET_SEED": str(recipe.seed)}
     ours.update(slurm_environment.for_a_point())
     variables = {**ours, "OMP_NUM_THREADS": str(recipe.job.cpus), **more, **recipe.env}
     exports = (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
-    return "\n".join([_restore_path(), *exports, *recipe.job.setup])
+    activate = _activate(recipe.job, folder)
+    # Before the setup, which may use the packages, and after it, since `module load python` goes first too.
+    return "\n".join([_restore_path(), *exports, *activate, *recipe.job.setup, *activate])
+
+
+def _activate(job: Job, folder: Path | None) -> list[str]:
+    lines = [
+        f"[[ ${{{name}-}}: = {shlex.quote(first)}:* ]] || "
+        f"export {name}={shlex.quote(first)}${{{name}:+:${name}}}"
+        for name, first in environments.prefixes(job, folder).items()
+    ]
+    if job.packages:
+        lines += [f"export VIRTUAL_ENV={shlex.quote(str(environments.path(job)))}", "unset PYTHONHOME"]
+    return lines
 
 
 def _restore_path() -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._host.stages import Context, Handlers
 from . import contract
-from .contract import Converged, Desired, Pack, Packed, Progress, Watch
+from .contract import Converged, Desired, Pack, Packed, Progress, Ranking, Watch
 from .folder import RunFolder
 
 HANDLERS = Handlers[Context]()
@@ -29,8 +29,15 @@ def watch(_: Context, request: Watch) -> list[Progress]:
     return status.watch([RunFolder(Path(path)) for path in request.directories], request.seconds)
 
 
+@HANDLERS.handles(contract.RANK)
+def rank(context: Context, directories: list[str]) -> dict[str, Ranking]:
+    from . import table
+
+    return table.write_all(directories, check_mode=context.changes.check_mode)
+
+
 @HANDLERS.handles(contract.PACK)
 def pack(_: Context, request: Pack) -> Packed:
     from . import results
 
-    return results.pack(RunFolder(Path(request.directory)), request.fetched, Path(request.archive))
+    return results.pack(RunFolder(Path(request.directory)), request.held, Path(request.archive))

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from .._host.host import wait_for
 from .._host.problem import Problem
-from . import relocation, stopping
+from . import relocation, shell, stopping
 from .folder import RunFolder
 from .job import SINGLE, Job
 from .point_folder import DONE, FAILED, INTERRUPTED, RUNNING, PointFolder
@@ -49,6 +49,8 @@ def submit(folder: RunFolder, *, retry_failed: bool) -> tuple[int, list[str]]:
             raise Problem(f"{folder.point(job, lost).path} is not staged.", "Run batch.yml.")
         if not Store(folder.inputs / job.inputs).is_whole():
             raise Problem(f"The stored files of job {job.name} have been altered.", "Run batch.yml.")
+        if job.scheduler != "ray":
+            shell.prepare(job, folder.inputs)
         scheduler, first = SCHEDULERS[job.scheduler], folder.point(job, names[0])
         variables = scheduler.check(folder, Recipe(job, Point(first.name, first.record()["values"])))
         submission = Submission.create(folder, job, names, retry_failed=retry_failed)

@@ -17,6 +17,7 @@ from ...module_utils._host.problem import Problem
 from .._fields import IDENTIFIER, Fields, file_name, text
 from . import placeholders
 from .configs import Config
+from .projects import Project
 from .site import Site, Source
 
 COMMON_KEYS = "name directory state retry_failed on_change fetch env setup slurm".split()
@@ -36,6 +37,9 @@ class Draft:
     configs: dict[str, Config] = field(default_factory=dict)
     # None if version 1 read the job in the same way.
     read_version_1: Callable[[], Version1] | None = None
+    # These two become `files` and the job's packages once the project has been listed.
+    project: Project | None = None
+    packages: list[str] = field(default_factory=list)
 
     @property
     def top_names(self) -> list[str]:

@@ -13,9 +13,9 @@ from ...module_utils._batch.contract import Listing, Request, Version1
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
-from . import chains, provenance, ringdown, sending, sized_job, sweep_job, toast
-from .draft import Drafts
-from .site import Site
+from . import chains, dependencies, outputs, provenance, ringdown, sending, sized_job, sweep_job, toast
+from .draft import Draft, Drafts
+from .site import Site, Source
 
 STATES = ("staged", "submitted", "finished", "cancelled")
 # By the key that marks a job as theirs.
@@ -27,8 +27,9 @@ class Planned:
     request: Request
     # The controller's files, by their checksums.
     files: dict[str, Path]
-    # The controller's folder for results, and the host and job that it belongs to.
+    # The controller's folder for results, the files to fetch, and the host and job that it belongs to.
     fetch_to: Path | None
+    fetch_only: list[str]
     owner: str
     remark: str
     read_version_1: Callable[[], Version1] | None
@@ -84,8 +85,7 @@ def plan(
             drafts[name] = _read(given[name], site)
             if name in chosen and drafts.keys() >= set(needs[name]):
                 upstream = {one: drafts[one] for one in needs[name]}
-                drafts[name].jobs = [chains.with_upstream(draft, upstream) for draft in drafts[name].jobs]
-                _add(planned, given[name], drafts[name], site, output)
+                _add(planned, given[name], drafts[name], upstream, site, output)
     refuse_any([*problems, *_overlaps(planned, site.host)])
     return planned
 
@@ -96,14 +96,20 @@ def _read(given: Fields, site: Site) -> Drafts:
     return drafts
 
 
-def _add(planned: Plan, fields: Fields, drafts: Drafts, site: Site, output: Path) -> None:
+def _add(
+    planned: Plan, fields: Fields, drafts: Drafts, upstream: Mapping[str, Drafts], site: Site, output: Path
+) -> None:
     state, on_change = fields.choice("state", STATES), fields.choice("on_change", ("refuse", "keep", "redo"))
-    fetch_to = _fetch_to(fields, site, output)
+    fetch = outputs.fetch(fields, site, output)
+    fetch_to = fetch.to if fetch else None
     lister = sending.Lister(site, [output, fetch_to] if fetch_to else [output])
     owner = f"{site.host}:{fields.text('name')}"
     for draft in drafts.jobs:
-        sources, copies = sending.sources(draft), sending.config_copies(draft, site)
-        sent = lister.listings(draft, copies)
+        copies = sending.config_copies(draft, site)
+        in_project = lister.project_listings(draft, copies)
+        sent = {**in_project, **lister.listings(draft, copies)}
+        draft = chains.with_upstream(_with_project(draft, in_project, site, planned.warnings), upstream)
+        sources = sending.sources(draft)
         request = Request(
             draft.job,
             state="staged" if draft.held else state,
@@ -121,16 +127,31 @@ def _add(planned: Plan, fields: Fields, drafts: Drafts, site: Site, output: Path
         )
         whole = Listing.of(sent.values())
         files = {whole.checksums[path]: file for path, file in listing.origins(sources, whole)}
-        planned.jobs.append(Planned(request, files, fetch_to, owner, draft.remark, draft.read_version_1))
+        planned.jobs.append(
+            Planned(
+                request,
+                files,
+                fetch_to,
+                fetch.only if fetch else [],
+                owner,
+                draft.remark,
+                draft.read_version_1,
+            )
+        )
     planned.skipped.update(drafts.skipped)
     planned.warnings += drafts.warnings
 
 
-def _fetch_to(fields: Fields, site: Site, output: Path) -> Path | None:
-    wanted = fields.values.get("fetch")
-    if isinstance(wanted, str) and wanted.lower() not in ("true", "false"):
-        return site.search[0] / Path(fields.text("fetch")).expanduser()
-    return output / "batch" / site.host / fields.text("name") if fields.flag("fetch") else None
+def _with_project(draft: Draft, listings: Mapping[str, Listing], site: Site, warnings: list[str]) -> Draft:
+    """`listings` are the project's."""
+    if not draft.project and not draft.packages:
+        return draft
+    root = draft.project.root if draft.project else Path()
+    checksums = Listing.of(listings.values()).shared_checksums
+    job, found = dependencies.with_environment(draft.job, draft.packages, root, checksums, site)
+    warnings += found
+    files = {name: Source(str(root / name), on_host=False) for name in listings}
+    return replace(draft, job=job, files={**files, **draft.files})
 
 
 def _overlaps(planned: Plan, host: str) -> list[HostProblem]:

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from ...module_utils._batch.contract import Provenance
+from ...module_utils._batch.installing import CREDENTIALS
 from ...module_utils._host.host import run_command
 
 COLLECTION = Path(__file__).parents[3]
@@ -22,8 +23,8 @@ PASSING = ("state", "retry_failed", "on_change", "adopt", "fetch", "submit")
 def of(definition: Mapping[str, Any], source: Path) -> Provenance:
     """`source` is the folder of the user's files."""
     lasting = {key: value for key, value in definition.items() if key not in PASSING}
-    # YAML has types that JSON lacks, such as dates.
-    as_json = json.loads(json.dumps(_without_env(lasting), default=str))
+    # YAML has types that JSON lacks, such as dates. An address, such as a package's, may hold a password.
+    as_json = json.loads(CREDENTIALS.sub("", json.dumps(_without_env(lasting), default=str)))
     return Provenance(as_json, _git(source), _version())
 
 

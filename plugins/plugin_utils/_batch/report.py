@@ -10,6 +10,7 @@ from ...module_utils._batch.contract import Failure, JobSummary, Progress, Summa
 from ...module_utils._host.problem import Problem
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
+from . import ranking
 
 COUNTS = ("done", "failed", "interrupted", "running", "waiting")
 PICTURE = Picture(Path(__file__).with_name("picture.html.j2"), {"counts": COUNTS}, is_wide=True)
@@ -37,7 +38,7 @@ def status(answers: Mapping[str, Summary | list[Problem]], errors: Mapping[str, 
         **{name.upper(): _count(name) for name in ("nodes", "points", *COUNTS)},
         "FOLDER": "directory",
     }
-    table = tabulate("Batch jobs", columns, items, _footer(items, skipped))
+    table = tabulate("Batch jobs", columns, items, [*_footer(items, skipped), *ranking.lines(items)])
     return Report("batch", items, problems, table, {"skipped": skipped}, PICTURE)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from ...module_utils._batch import archives, listing
 from ...module_utils._batch.contract import ConfigCopy, Listing
 from ...module_utils._batch.folder import OWN
+from ...module_utils._batch.job import Job
 from .draft import Draft
 from .site import Site
 
@@ -50,21 +51,35 @@ class Lister:
         self._describe = functools.cache(_describe)
 
     def listings(self, draft: Draft, copies: Mapping[str, ConfigCopy]) -> dict[str, Listing]:
-        job, is_local = draft.job, self._site.is_local
-        originals = tuple(
+        """Of the controller's `files`."""
+        originals, left_out = self._originals(draft, copies), self._left_out(draft.job)
+        return {
+            name: self._describe(name, path, originals, left_out) for name, path in sources(draft).items()
+        }
+
+    def project_listings(self, draft: Draft, copies: Mapping[str, ConfigCopy]) -> dict[str, Listing]:
+        """`files` and `links` take the place of what the project has under their names."""
+        if not draft.project:
+            return {}
+        left_out = [*self._left_out(draft.job), *self._site.run_files]
+        return draft.project.listings(
+            dict(self._originals(draft, copies)), left_out, [*draft.files, *draft.job.links]
+        )
+
+    def _originals(self, draft: Draft, copies: Mapping[str, ConfigCopy]) -> tuple[tuple[str, str], ...]:
+        return tuple(
             (key, config.source.path)
             for key, config in draft.configs.items()
-            if copies[key].replaces and (is_local or not config.source.on_host)
+            if copies[key].replaces and (self._site.is_local or not config.source.on_host)
         )
+
+    def _left_out(self, job: Job) -> tuple[str, ...]:
         left_out = list(self._results)
-        if is_local:
+        if self._site.is_local:
             # A run folder is known by its content. Any name beside it stands for the folders on the way.
             left_out.append(str(Path(job.directory).parent / OWN))
             left_out += (job.links[name] for name in job.untracked)
-        return {
-            name: self._describe(name, path, originals, tuple(left_out))
-            for name, path in sources(draft).items()
-        }
+        return tuple(left_out)
 
 
 def _describe(

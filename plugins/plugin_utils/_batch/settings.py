@@ -17,6 +17,7 @@ class Settings:
 
 def read(variables: Variables) -> Settings:
     variables.within("wait_timeout", 0, 10**9)
+    variables.environment("install_environment")
     overrides: dict[str, str | bool | None] = {}
     if variables["state"] == "absent":
         # A sized job is cancelled at every size, and not only at those that it submits.

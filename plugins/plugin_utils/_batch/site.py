@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import posixpath
 import re
 from collections.abc import Callable, Sequence
@@ -12,6 +13,16 @@ from ...module_utils._host.problem import Problem
 from .._fields import Fields
 
 LARGEST_CONFIG = 4 << 20
+
+
+def decode(content: bytes) -> str:
+    """A list of names, which `>` in PowerShell saves as UTF-16."""
+    is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return (
+        content.decode("utf-16", errors="replace")
+        if is_utf_16
+        else content.decode("utf-8-sig", errors="surrogateescape")
+    )
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,11 @@ class Site:
     ray_launchers: list[str] = field(default_factory=list)
     # The names of all hosts.
     inventory: Sequence[str] = ()
+    # The controller's files that configure or record this run.
+    run_files: Sequence[str] = ()
+    # Where the host keeps jobs' environments, and whether its wheelhouse replaces the index.
+    environments: str = "~/.cache/meshfleet"
+    wheelhouse_only: bool = True
 
     def host_path(self, path: str, where: str) -> str:
         if path == "~" or path.startswith("~/"):

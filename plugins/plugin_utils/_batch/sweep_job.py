@@ -7,14 +7,15 @@ from ...module_utils._batch.job import Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._host.problem import Problem
 from .._fields import Fields
-from . import configs, draft, placeholders, resources, sweeps
+from . import configs, draft, outputs, placeholders, projects, resources, sweeps
 from .draft import Draft, Drafts
 from .site import Site
 
 KEYS = [
     *draft.COMMON_KEYS,
     *draft.POINT_KEYS,
-    *"command sweep rows config files links keep_partial needs".split(),
+    *"command sweep rows config files links keep_partial".split(),
+    *"project packages exclude needs samples results".split(),
 ]
 
 
@@ -31,13 +32,14 @@ def read(fields: Fields, site: Site) -> Drafts:
         directory=draft.directory(fields.text("directory"), site),
         command=[placeholders.parse(word, known, "command") for word in draft.command(fields)],
         axes=axes,
-        seed=fields.whole("seed", 0, least=0, most=2**64),
+        seed=sweeps.seed(fields),
         env=draft.env(fields, known),
         setup=draft.setup(fields),
         generated={name: config.generated for name, config in copies.items()},
         links=links,
         untracked=untracked,
         needs=sorted(links.values()),
+        results=outputs.results(fields),
         keep_partial=fields.flag("keep_partial"),
         **resources.read(fields, site, scheduler="local"),
     )
@@ -47,4 +49,15 @@ def read(fields: Fields, site: Site) -> Drafts:
     def read_version_1() -> Version1:
         return Version1(job.command, {name: config.as_version_1() for name, config in copies.items()})
 
-    return Drafts([Draft(job, draft.files(fields, site), configs=copies, read_version_1=read_version_1)])
+    return Drafts(
+        [
+            Draft(
+                job,
+                draft.files(fields, site),
+                configs=copies,
+                read_version_1=read_version_1,
+                project=projects.read(fields, site),
+                packages=fields.texts("packages"),
+            )
+        ]
+    )

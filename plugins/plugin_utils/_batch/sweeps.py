@@ -13,11 +13,14 @@ from ...module_utils._batch.job import Axis, count_points
 from ...module_utils._batch.points import EXACT, number_literal, string_literal, text_of
 from ...module_utils._host.problem import Problem
 from .._fields import IDENTIFIER, Fields, text
+from . import searches
+from .searches import Distribution
 
 MOST_POINTS, MOST_AXES = 1_000_000, 100
 # Linux refuses an argument of 128 KiB.
 LONGEST_VALUE = 100_000
 RANGE, OFFSETS = ("start", "stop", "step"), ("reference", "offsets", "unit")
+DISTRIBUTIONS = ("uniform", "log_uniform")
 
 
 def read(job: Fields) -> list[Axis]:
@@ -29,7 +32,17 @@ def read(job: Fields) -> list[Axis]:
     if "sweep" in job and (not sweep.values or len(sweep.values) < len(job.values["sweep"])):
         raise Problem("sweep is empty, or a parameter of it has no values.", "Give values, or leave it out.")
     axes = [_rows(job)] if "rows" in job else []
-    axes += [_axis(name, values, sweep.at(name)) for name, values in sweep.values.items()]
+    drawn = [
+        name
+        for name, values in sweep.values.items()
+        if isinstance(values, Mapping) and set(DISTRIBUTIONS) & set(values)
+    ]
+    listed = [
+        _axis(name, values, sweep.at(name)) for name, values in sweep.values.items() if name not in drawn
+    ]
+    if drawn or "samples" in job:
+        axes.append(_draws(job, sweep, drawn, crossed_with=count_points([*axes, *listed])))
+    axes += listed
     for name, count in Counter(names(axes)).items():
         if not IDENTIFIER.fullmatch(name):
             raise Problem(f"The parameter {name!r} cannot be a placeholder.", "Use letters, digits and '_'.")
@@ -39,6 +52,10 @@ def read(job: Fields) -> list[Axis]:
         raise Problem(f"sweep has more than {MOST_AXES} parameters.", "Put the fixed ones in a config.")
     refuse_too_many(count_points(axes))
     return axes
+
+
+def seed(job: Fields) -> int:
+    return job.whole("seed", 0, least=0, most=2**64)
 
 
 def names(axes: list[Axis]) -> list[str]:
@@ -88,7 +105,10 @@ def _axis(name: str, values: object, where: str) -> Axis:
         refuse_too_many(len(listed))
         return _listed([name], [[literal(value, where)] for value in listed], where)
     if not set(OFFSETS) & set(values):
-        return _range(name, Fields(values, where, RANGE), Decimal(0), Decimal(1))
+        fields = Fields(values, where, (*RANGE, "log", *DISTRIBUTIONS))
+        return (
+            _log_range(name, fields) if fields.flag("log") else _range(name, fields, Decimal(0), Decimal(1))
+        )
     fields = Fields(values, where, OFFSETS)
     reference = _number(fields.require("reference"), fields.at("reference"))
     unit = _number(fields.values.get("unit", 1), fields.at("unit"))
@@ -110,6 +130,51 @@ def _range(name: str, fields: Fields, reference: Decimal, unit: Decimal) -> Axis
         raise Problem(f"{fields.where} is empty.", "The stop is excluded, and the step must lead towards it.")
     first, stride = EXACT.fma(start, unit, reference), EXACT.multiply(step, unit)
     return {"names": [name], "first": str(first), "step": str(stride), "count": count}
+
+
+def _log_range(name: str, fields: Fields) -> Axis:
+    given = {"step": 10, **fields.values, "start": fields.require("start"), "stop": fields.require("stop")}
+    start, stop, factor = (_number(given[key], fields.at(key)) for key in RANGE)
+    if min(start, stop, factor) <= 0 or factor == 1:
+        raise Problem(
+            f"{fields.where} has `log`, so it goes from {start} to {stop} by a factor of {factor}.",
+            "Give a start and a stop above 0, and a step such as 10, 2 or 0.5.",
+        )
+    count = searches.geometric_count(start, stop, factor)
+    if count < 1:
+        raise Problem(f"{fields.where} is empty.", "The stop is excluded, and the step must lead towards it.")
+    refuse_too_many(count)
+    return _listed([name], [[value] for value in searches.geometric(start, factor, count)], fields.where)
+
+
+def _draws(job: Fields, sweep: Fields, drawn: list[str], *, crossed_with: int) -> Axis:
+    if not drawn:
+        raise Problem(
+            "samples is set, but no parameter is drawn.",
+            "Write one as `rate: {uniform: [0, 1]}`, or leave it out.",
+        )
+    if "samples" not in job:
+        raise Problem(f"{sweep.at(drawn[0])} is drawn at random.", "Say how often, as in `samples: 20`.")
+    count = job.whole("samples")
+    refuse_too_many(count * crossed_with)
+    distributions = {name: _distribution(sweep.part(name, DISTRIBUTIONS)) for name in drawn}
+    return {"names": drawn, "rows": searches.draws(distributions, count, seed(job))}
+
+
+def _distribution(fields: Fields) -> Distribution:
+    kind = "log_uniform" if "log_uniform" in fields else "uniform"
+    bounds = [_number(bound, fields.at(kind)) for bound in fields.items(kind)]
+    if (
+        len(fields.values) > 1
+        or len(bounds) != 2
+        or bounds[0] >= bounds[1]
+        or (kind == "log_uniform" and bounds[0] <= 0)
+    ):
+        raise Problem(
+            f"{fields.where} is {fields.values}.",
+            "Give one distribution as [LOW, HIGH]. For log_uniform, both are above 0.",
+        )
+    return Distribution(bounds[0], bounds[1], is_log=kind == "log_uniform")
 
 
 def _rows(job: Fields) -> Axis:

@@ -17,11 +17,13 @@ from ...module_utils._batch.contract import (
     Collect,
     Converged,
     Desired,
+    Held,
     JobSummary,
     Pack,
     Packed,
     Progress,
     Python,
+    Ranking,
     Setup,
     Summary,
     Watch,
@@ -29,6 +31,7 @@ from ...module_utils._batch.contract import (
 from ...module_utils._host.problem import Problem
 from ...module_utils._host.stages import Handlers
 from .._fields import suggest
+from .._fleet import run_files
 from .._fleet.remote import Remote, StageFailed
 from .._problems import Refusal
 from . import login, report, sending
@@ -51,8 +54,10 @@ def apply(remote: Remote, setup: Setup) -> Summary:
     for one in planned.jobs:
         if one.fetch_to:
             Results(one.fetch_to, one.owner).check_owner()
-    converged = converge(planned.jobs, partial(remote.call, contract.CONVERGE), partial(_send, remote))
-    summary = _summary(planned, python, converged.progress)
+    builds = any(one.request.job.packages.get("folder") for one in planned.jobs)
+    stage = contract.CONVERGE if builds else replace(contract.CONVERGE, secrets=())
+    converged = converge(planned.jobs, partial(remote.call, stage), partial(_send, remote))
+    summary = _summary(planned, python, converged.progress, converged.rankings)
     return replace(summary, needs_fetch=needs_fetch(planned.jobs, converged))
 
 
@@ -60,6 +65,11 @@ def apply(remote: Remote, setup: Setup) -> Summary:
 def collect(remote: Remote, request: Collect) -> Summary:
     login.reconnect(remote, request.summary.python)
     jobs = _wait(remote, request.summary.jobs, request.timeout)
+    if waited := [
+        job.progress.directory for job in request.summary.jobs if job.is_awaited and job.has_results
+    ]:
+        rankings = remote.call(contract.RANK, waited)
+        jobs = [replace(job, ranking=rankings.get(job.progress.directory, job.ranking)) for job in jobs]
     gaps = []
     for job in jobs:
         fetched = _fetch(remote, job)
@@ -80,7 +90,7 @@ def status(remote: Remote, setup: Setup) -> Summary | list[Problem]:
         python = login.connect(remote, setup.python_setup)
         planned = _plan(remote, setup, python)
         directories = [one.request.job.directory for one in planned.jobs]
-        return _summary(planned, python, remote.call(contract.WATCH, Watch(directories)))
+        return _summary(planned, python, remote.call(contract.WATCH, Watch(directories)), {})
     except Problem as problem:
         return [problem]
     except Refusal as refusal:
@@ -94,7 +104,7 @@ def converge(
     jobs: list[Planned], call: Callable[[Desired], Converged], send: Callable[[dict[str, Path]], str]
 ) -> Converged:
     """Call the host until it asks for nothing more. `send` packs files, and returns the archive's path."""
-    fetching = [one.request.job.directory for one in jobs if one.fetch_to]
+    fetching = {one.request.job.directory: one.fetch_only for one in jobs if one.fetch_to}
     desired = Desired([one.request for one in jobs], archive=None, fetching=fetching)
     while True:
         converged = call(desired)
@@ -111,7 +121,8 @@ def needs_fetch(jobs: list[Planned], converged: Converged) -> bool:
     for one in jobs:
         job = one.request.job
         stamps = converged.stamp_digests.get(job.directory)
-        if one.fetch_to and stamps and not Results(one.fetch_to, one.owner).is_current(job, stamps):
+        table = converged.rankings[job.directory].checksum if job.directory in converged.rankings else ""
+        if one.fetch_to and stamps and not Results(one.fetch_to, one.owner).is_current(job, stamps, table):
             return True
     return False
 
@@ -132,6 +143,9 @@ def _plan(remote: Remote, setup: Setup, python: Python) -> Plan:
         search=[Path(folder) for folder in folders if folder],
         fetch=read_on_host,
         inventory=variables["groups"]["all"],
+        run_files=run_files.in_use(remote.action, variables),
+        environments=setup.environments,
+        wheelhouse_only=setup.wheelhouse_only,
     )
     embedded = site.host_path(setup.ray_home, "meshfleet_home")
     site = replace(site, ray_launchers=[f"{embedded}/bin/meshfleet-run", "/usr/local/bin/meshfleet-run"])
@@ -157,7 +171,9 @@ def _names(definitions: object) -> set[str]:
     return {str(job["name"]) for job in jobs if isinstance(job, Mapping) and "name" in job}
 
 
-def _summary(planned: Plan, python: Python, progress: list[Progress]) -> Summary:
+def _summary(
+    planned: Plan, python: Python, progress: list[Progress], rankings: Mapping[str, Ranking]
+) -> Summary:
     jobs = [
         JobSummary(
             name=one.request.job.name,
@@ -169,6 +185,9 @@ def _summary(planned: Plan, python: Python, progress: list[Progress]) -> Summary
             fetch_to=str(one.fetch_to) if one.fetch_to else None,
             owner=one.owner,
             progress=its_progress,
+            fetch_only=one.fetch_only,
+            has_results=bool(one.request.job.results),
+            ranking=rankings.get(its_progress.directory),
         )
         for one, its_progress in zip(planned.jobs, progress)
     ]
@@ -209,14 +228,14 @@ def _fetch(remote: Remote, job: JobSummary) -> Fetched:
         return Fetched()
     directory, on_host = job.progress.directory, remote.scratch("results.tar")
 
-    def download(fetched: dict[str, str], archive: Path) -> Packed:
-        packed = remote.call(contract.PACK, Pack(directory, fetched, on_host))
-        if packed.stamps:
+    def download(held: Held, archive: Path) -> Packed:
+        packed = remote.call(contract.PACK, Pack(directory, held, on_host))
+        if packed.stamps or packed.table not in ("", held.table):
             remote.fetch(on_host, archive)
         return packed
 
     try:
-        return Results(Path(job.fetch_to), job.owner).fetch(directory, download)
+        return Results(Path(job.fetch_to), job.owner, job.fetch_only).fetch(directory, download)
     except OSError as error:
         cause = f"The results of job {job.name} could not be stored in {job.fetch_to}: {error}."
         raise Problem(cause, "Mend that on the controller, and run this again.") from None

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Stage sweeps and sized MPI jobs, run them, and resume them
     description:
-      - It needs no root, and installs nothing outside the jobs' folders.
+      - It needs no root. Outside the jobs' folders it installs only their packages, in O(batch_environments).
       - It registers C(batch_report).
     author: The meshfleet developers
     examples: |
@@ -52,6 +52,31 @@ argument_specs:
         type: list
         elements: str
         default: []
+      batch_environments:
+        description: >-
+          The host's folder for uv and for the environments of jobs with packages. Slurm's nodes must see it.
+          Ray's nodes have a folder of their own.
+        type: str
+        default: ~/.cache/meshfleet
+      batch_index_url:
+        description: >-
+          A package index to use in place of the default one. The default is C(ray_index_url).
+          Like the next three, it is not for jobs on Ray, where each node uses its own C(ray_) variables.
+        type: str
+        no_log: true
+      batch_wheelhouse:
+        description: A folder on the host, or a URL, with wheels for uv and the jobs. The default is C(ray_wheelhouse).
+        type: str
+        no_log: true
+      batch_wheelhouse_only:
+        description: >-
+          With C(false), the index is asked when O(batch_wheelhouse) lacks a package.
+          The default is C(ray_wheelhouse_only), or true.
+        type: bool
+      batch_install_environment:
+        description: Environment variables for uv, such as a proxy. The default is C(ray_install_environment).
+        type: dict
+        no_log: true
       batch_group:
         description: The group of the hosts that a sized job's systems may name.
         type: str

@@ -5,7 +5,7 @@ import functools
 import os
 import signal
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -31,6 +31,9 @@ class Desk:
     is_local: bool = True
     changed: bool = False
     needs_fetch: bool = False
+    secrets: dict = field(default_factory=dict)
+    # Further fields of the Site.
+    site: dict = field(default_factory=dict)
 
     @functools.cached_property
     def runs(self):
@@ -50,7 +53,7 @@ class Desk:
         site = Site(
             "desk", ["desk", "login"], str(self.path), self.is_local, [sys.executable], [self.path], fetch
         )
-        site = replace(site, inventory=["desk", "login", "my laptop"])
+        site = replace(site, inventory=["desk", "login", "my laptop"], **self.site)
         jobs = [{"name": "job", "directory": str(self.runs), **job} for job in jobs]
         return plan.plan(jobs, site, output=self.path / "output", overrides={}, only=only)
 
@@ -59,7 +62,9 @@ class Desk:
         planned, changes = self.plan(*jobs).jobs, Changes(check_mode=check, state=self.path / "no-ledger")
 
         def call(desired):
-            return converge.converge(Context(Host(), changes), messages.loads(messages.dumps(desired)))
+            return converge.converge(
+                Context(Host(), changes, secrets=self.secrets), messages.loads(messages.dumps(desired))
+            )
 
         def send(files):
             self.sent = sorted(file.name for file in files.values())
@@ -75,9 +80,9 @@ class Desk:
     def finish(self, job, **more):
         return self.apply({**job, "state": "finished", **more})[0]
 
-    def fetch(self, to="fetched", runs=None):
+    def fetch(self, to="fetched", runs=None, only=()):
         folder = RunFolder(runs or self.runs)
-        return Results(self.path / to, "desk:job").fetch(
+        return Results(self.path / to, "desk:job", only).fetch(
             str(folder.path), functools.partial(results.pack, folder)
         )
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch import archives, results
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._batch.results import Results
 from tests.unit.batch.desk import files_in
@@ -116,3 +117,54 @@ def test_the_host_is_called_for_results_only_while_the_fetched_ones_differ(desk)
     assert [needs_fetch(), needs_fetch()] == [True, False]
     job["seed"] = 1
     assert [needs_fetch(on_change="redo"), needs_fetch()] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("only", "expected"),
+    [
+        (["*.json"], "a.json d/b.json d/e/c.json params.json"),
+        (["/a.*", "d/e/"], "a.ckpt a.json d/e/c.json"),
+        (["d/**/*.json"], "d/b.json d/e/c.json"),
+        (["e"], "d/e/c.json"),
+        (["nothing"], ""),
+    ],
+)
+def test_only_chooses_files(desk, only, expected):
+    desk.finish({"command": ["sh", "-c", "mkdir -p d/e; touch a.json a.ckpt d/b.json d/e/c.json"]})
+    desk.fetch(only=only)
+    assert files_in(desk.path / "fetched/run") == expected.split()
+
+
+def test_a_wider_only_adds_to_what_was_fetched(desk):
+    job = desk.counting("mkdir d; touch d/a.json d/b.ckpt", sweep={"n": [1]})
+    desk.finish(job)
+    for only, needed in ((["a.json"], True), (["a.json"], False), (["d"], True), (["d"], False)):
+        desk.apply({**job, "fetch": {"to": "fetched", "only": only}})
+        assert desk.needs_fetch == desk.fetch(only=only).changed == needed
+    assert files_in(desk.path / "fetched") == [".meshfleet-fetched.json", "n=1/d/a.json", "n=1/d/b.ckpt"]
+
+
+@pytest.mark.parametrize("is_redone", [False, True])
+def test_a_fetch_that_was_cut_short_resumes_inside_a_large_file(desk, monkeypatch, is_redone):
+    def download(held, archive):
+        if len(sizes) == 5 and not was_cut:
+            was_cut.append(True)
+            raise ConnectionError
+        packed = results.pack(RunFolder(desk.runs), held, archive)
+        sizes.append(archive.stat().st_size)
+        return packed
+
+    monkeypatch.setattr(results, "BATCH_BYTES", 100_000)
+    job = desk.counting("head -c $(($1 == 2 ? 1000000 : 10)) /dev/urandom > out; ln -s out link")
+    desk.finish(job)
+    sizes, was_cut, fetched = [], [], Results(desk.path / "fetched", "desk:job")
+    with pytest.raises(ConnectionError):
+        fetched.fetch(str(desk.runs), download)
+    assert sorted(path.name for path in fetched.path.glob("n=*")) == ["n=1"]
+    if is_redone:
+        desk.finish(job, seed=1, on_change="redo")
+    fetched.fetch(str(desk.runs), download)
+    for n in (1, 2, 3):
+        assert (fetched.path / f"n={n}/link").read_bytes() == (desk.runs / f"n={n}/out").read_bytes()
+    assert (sum(sizes) > 1_100_000, max(sizes)) == (is_redone, 100_000)
+    assert not list(fetched.path.glob(".meshfleet-part*"))

@@ -76,9 +76,9 @@ class Spool:
         """Why this node cannot run the job."""
         stores = self.path / "inputs"
         try:
-            variables = (
-                shell.environment(recipe, stores) if recipe.job.setup else {**os.environ, **recipe.env}
-            )
+            shell.prepare(recipe.job, stores)
+            needs_shell = recipe.job.setup or recipe.job.packages
+            variables = shell.environment(recipe, stores) if needs_shell else {**os.environ, **recipe.env}
             shell.check(recipe, stores, variables, where=_this_host())
         except Problem as problem:
             return problem

@@ -1,0 +1,24 @@
+"""The best points of each job, for the end of a run's report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ...module_utils._batch.folder import TABLE
+from .._reports.report import Item
+
+
+def lines(items: Iterable[Item]) -> Iterator[str]:
+    for job in (job for job in items if job.get("ranking")):
+        ranking = job["ranking"]
+        table = f"{job['fetch_to']}/{TABLE}" if job["fetch_to"] else f"{job['host']}:{ranking['path']}"
+        if best := ranking["best"]:
+            order = "highest" if ranking["maximize"] else "lowest"
+            yield f"Best of {job['name']}, by {order} {ranking['metric']} (all in {table}):"
+            width = max(map(len, best.values()))
+            yield from (f"  {value:<{width}}  {point}" for point, value in best.items())
+        else:
+            yield f"The results of {job['name']} are in {table}."
+        if count := ranking["faults"]:
+            cause = "".join(filter(str.isprintable, ranking["first_fault"]))
+            yield f"{count:,} of the finished points of {job['name']} came last. {cause}"
