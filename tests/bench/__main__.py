@@ -6,7 +6,7 @@ Names on the command line choose among them.
 import json
 import sys
 
-from tests.bench import batch, fleet, model, repeated
+from tests.bench import batch, fleet, model, projects, repeated
 from tests.bench.measure import table
 from tests.lab.layout import REPOSITORY
 
@@ -23,6 +23,8 @@ BENCHMARKS = {
     "staging": batch.staging,
     "links": batch.linked_files,
     "points": batch.trivial_points,
+    "edit": projects.after_an_edit,
+    "ranked": projects.ranked_points,
     "layers": model.planning,
     "tokens": model.tokens,
 }

@@ -2,6 +2,9 @@
 
 import shlex
 
+import pytest
+
+from tests.integration.project_steps import JOBS, check_example
 from tests.integration.ray_steps import end_keeper, run_twenty_actors, start_keeper, wait_until_whole
 from tests.integration.steps import ANSIBLES_OUTPUT, CLONE, on, set_up_clone, try_on
 from tests.lab.layout import CACHE
@@ -65,6 +68,14 @@ def test_a_converged_run_is_short():
     assert len(site.says("localhost alive", "site.yml: nothing changed").text.splitlines()) <= 15, site.text
     again = offline("make up").succeeded().says("example ray finished", "batch.yml: nothing changed")
     assert len(again.text.splitlines()) <= 25, again.text
+
+
+@pytest.mark.parametrize("scheduler", ["ray", "local"])
+def test_the_example_project_runs_as_prepare_sweep_and_summary(scheduler, tmp_path):
+    on("head", f"rm -rf '{CLONE}/meshfleet-output/batch'")
+    played = playbook("playbooks/batch.yml", JOBS, f"-escheduler={scheduler}").succeeded()
+    fetched = f"'{CLONE}'/meshfleet-output/batch/localhost"
+    played.says("Best of train", check_example(lambda path: on("head", f"cat {fetched}/{path}"), tmp_path))
 
 
 def test_a_job_gets_the_packages_of_its_runtime_env():
