@@ -104,7 +104,7 @@ class Table:
         if not self._metric:
             return Row(point.name, state, parameters, values)
         if self._metric not in values:
-            has = ", ".join(list(values)[:10])[:300] or "nothing"
+            has = "".join(filter(str.isprintable, ", ".join(list(values)[:10])[:300])) or "nothing"
             return Row(point.name, state, parameters, values, fault=f"has no {self._metric}, but {has}")
         score = _score(values[self._metric])
         fault = f"has no number as {self._metric}" if score is None else ""

@@ -20,5 +20,4 @@ def lines(items: Iterable[Item]) -> Iterator[str]:
         else:
             yield f"The results of {job['name']} are in {table}."
         if count := ranking["faults"]:
-            cause = "".join(filter(str.isprintable, ranking["first_fault"]))
-            yield f"{count:,} of the finished points of {job['name']} came last. {cause}"
+            yield f"{count:,} of the finished points of {job['name']} came last. {ranking['first_fault']}"

@@ -2,7 +2,7 @@
 
 from tests.integration.project_steps import JOBS, conflicting_jobs, run_project
 from tests.integration.steps import Fleet, on
-from tests.lab.layout import MIRROR_URL, STATE
+from tests.lab.layout import MIRROR_URL, SITE, STATE
 
 fleet = Fleet("batch")
 PASSWORD = "index-secret-value"
@@ -13,6 +13,9 @@ def test_the_example_runs_as_prepare_sweep_and_summary(tmp_path):
     assert "No module" in on("login", "/opt/python/bin/python3 -m ensurepip; true")
     run_project(fleet, "login", "slurm", tmp_path, **INDEX)
     assert on("login", "cat runs/curve-slurm/*/*/.meshfleet-started | grep -c node") == "8"
+    # A site's nodes may have no network.
+    asked = {line.split()[0] for line in (STATE / "mirror.log").read_text().splitlines() if "/pip/" in line}
+    assert asked == {SITE["login"].address}
     again = fleet.play("batch", JOBS, "-vvv", scheduler="slurm", **INDEX).succeeded()
     assert not again.changed
     assert PASSWORD not in again.text
