@@ -33,7 +33,7 @@ def assign(run):
     pinned = run.replies(contract.PULL_IMAGES)[FIRST]
     peers = {
         host: needs.Peer(
-            seen.holdings,
+            seen.resources.holdings,
             seen.machine,
             {},
             addresses.named("eth0", seen.machine.addresses, variable=""),
