@@ -56,8 +56,6 @@ def what_must_stay():
         "downloads": downloads(),
         "Ray": [files(host, f"{RAY_PACKAGES}/ray/__init__.py") for host in HOSTS],
         "model": files("head", "/var/lib/meshfleet/llm/models/*.gguf"),
-        "builds": [files(host, "/opt/meshfleet/llm/builds/*/ggml-rpc-server") for host in HOSTS],
-        "compilations": [on(host, "cat /run/builds 2> /dev/null; true") for host in HOSTS],
         "results": files("head", RESULTS),
         "fetched results": fetched(),
     }
@@ -105,7 +103,7 @@ def released(tmp_path_factory):
 def test_the_release_has_set_up_all_that_is_compared(released):
     assert {name.rpartition(".")[2] for name in released.kept["downloads"]} == {"deb", "whl"}
     assert [len(addresses) for addresses in released.kept["fabric addresses"]] == [2, 2]
-    assert "begun" in released.kept["compilations"]
+    assert "begun" in on("head", "cat /run/builds")
     assert len(released.kept["fetched results"]) == 4
 
 
@@ -132,8 +130,10 @@ def test_site_waits_for_a_running_job_and_then_restarts_the_nodes(released):
     assert all(ray_pid(host) != pid for host, pid in zip(HOSTS, before))
 
 
-def test_secrets_addresses_downloads_and_builds_are_kept(released):
+def test_secrets_addresses_and_downloads_are_kept(released):
     assert what_must_stay() == released.kept
+    # llama.cpp is compiled once more, with today's options.
+    assert len(on("head", "ls /opt/meshfleet/llm/builds").split()) == 1
 
 
 def test_a_second_run_changes_nothing():
