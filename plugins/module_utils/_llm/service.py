@@ -34,7 +34,7 @@ KillMode=mixed
 SANDBOX = """\
 ProtectSystem=strict
 PrivateTmp=yes
-TemporaryFileSystem=/dev/shm:mode=1777,size=100%%
+TemporaryFileSystem=/dev/shm:mode=1777
 ReadWritePaths=-{tensors} -{cache}
 """
 
