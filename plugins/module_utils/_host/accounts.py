@@ -59,6 +59,18 @@ def remove(host: Host, changes: Changes, name: str) -> None:
         changes.ledger.forget("user", name)
 
 
+def hand_over(host: Host, changes: Changes, folder: Path, owner: tuple[int, int]) -> None:
+    """A service's files pass to the login user at teardown, and back to it when it returns."""
+    found = folder.lstat().st_uid
+    if found != owner[0] and changes.note(folder, f"owner {found}", f"owner {owner[0]}"):
+        host.must(
+            ["chown", "--recursive", "--no-dereference", f"--from={found}", "{}:{}".format(*owner), folder],
+            doing=f"change the owner of {folder}",
+            remedy="Correct what chown names.",
+            timeout=None,
+        )
+
+
 def gpu_groups(host: Host) -> list[str]:
     owners = {device.stat().st_gid for device in _gpu_devices(host)} - {0}
     return sorted(
