@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from .._host.accounts import ids, login_user
 from .._host.problem import Problem
+from . import published
 
-USER = "meshfleet-ray"
+USER = published.USER
 
 
 def reader_ids(users: list[str]) -> tuple[int, ...]:

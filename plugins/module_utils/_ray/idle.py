@@ -35,9 +35,9 @@ class IdleWait:
 
     def wait(self) -> None:
         service = f"Ray on {', '.join(self.request.names)}"
-        idle.wait(self._obstacle, service=service, role="ray", timeout=self.request.timeout)
+        idle.wait(self.obstacle, service=service, role="ray", timeout=self.request.timeout)
 
-    def _obstacle(self) -> str | None:
+    def obstacle(self) -> str | None:
         try:
             work = self._work()
         except Silent as silence:

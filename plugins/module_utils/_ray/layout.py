@@ -9,12 +9,12 @@ from pathlib import Path
 
 from .._host import stored
 from .._host.ledger import SYSTEM_STATE
+from . import published
 from .node import Node, Roster
-from .published import SOURCES_FILE
 
 # Of each of its stored files.
 VERSION = 1
-UNIT = "meshfleet-ray.service"
+UNIT = published.UNIT
 # Ray drains for up to 30 s after SIGTERM.
 STOP_SECONDS = 45
 # While this file is in the state folder, the node does not start again.
@@ -64,7 +64,7 @@ class Layout:
     @property
     def sources_file(self) -> Path:
         """Where packages for a runtime_env come from."""
-        return self.software / SOURCES_FILE
+        return self.software / published.SOURCES_FILE
 
     @property
     def node_file(self) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._host import stored
 
+USER, UNIT = "meshfleet-ray", "meshfleet-ray.service"
 LABEL_VALUE = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
 # In a task's home. Teardown removes it, so it is for what can be made again.
 CACHE = ".meshfleet-cache"

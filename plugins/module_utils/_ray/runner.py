@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .._storage import published as shared
 from . import proxies, watchdog
 from .command import fleet_addresses
 from .layout import DRAINED
@@ -57,6 +58,10 @@ def launch(plan: dict[str, Any], environment: dict[str, str], command: list[str]
     inherited = {k: v for k, v in os.environ.items() if k not in ("RAY_AUTH_TOKEN", "ROCR_VISIBLE_DEVICES")}
     merged = {**inherited, **plan["client_environment"], **environment}
     merged |= proxies.proxy_exceptions(merged)
+    if problem := shared.obstacle():
+        # The command would write to the bare mount point, and take that for the share.
+        print(f"meshfleet-run: {shared.VARIABLE} is not set. {problem}", file=sys.stderr)
+        merged.pop(shared.VARIABLE, None)
     merged["PATH"] = f"{Path(sys.executable).parent}:{merged.get('PATH', os.defpath)}"
     try:
         os.execvpe(command[0], command, merged)

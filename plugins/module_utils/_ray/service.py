@@ -17,6 +17,7 @@ from .._host.problem import Problem
 from .._host.service import Service, Supervisor
 from .._host.stages import Context
 from .._roce import published as fabric
+from .._storage import published as shared
 from . import account, command, firewall, folders, runner, software, token
 from .contract import Desired, Setup
 from .embedded import Detached
@@ -69,6 +70,8 @@ class Configuration:
 
         private = _private_access(layout, self.desired.setup)
         folders.make(context.host, changes, layout, private)
+        if layout.home:
+            shared.make_plain_folder(changes, layout.home)
         changes.remove(layout.state / DRAINED)
         changes.file(layout.roster_file, stored.dump(vars(self.desired.roster), version=VERSION), private)
         changes.file(layout.runner, zipapp.build(runner))
@@ -97,7 +100,8 @@ class Configuration:
         # A token file that was edited by hand cannot show that the running node has another.
         plan["token_sha256"] = token.digest(secret)
         on_fabric = {} if layout.home else fabric.environment(context.host)
-        variables = on_fabric | json.loads(context.secrets.get("environment", "{}"))
+        users_own = json.loads(context.secrets.get("environment", "{}"))
+        variables = on_fabric | shared.environment(layout.home, context.host) | users_own
         files: dict[Path, str | bytes] = {
             layout.token_file: secret.encode(),
             layout.environment_file: stored.dump({"variables": variables}, version=VERSION).encode(),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from .._host import accounts, budget, network, packages
 from .._host.problem import Problem
 from .._host.stages import Context, Handlers, pending
+from .._storage import published as shared
 from . import account, contract, firewall, folders, idle, probes, prove, service, software, token
 from . import observe as observing
 from .contract import Awaited, Cluster, Desired, Idle, Observed, Preview, Proof, Setup
@@ -105,6 +106,10 @@ def remove(context: Context, _: None) -> None:
     host, changes, layout = context.host, context.changes, Layout(context.home)
     service.of(context).remove()
     budget.release(changes, "ray")
+    if layout.home:
+        context.warnings.extend(shared.remove_plain_folder(changes, layout.home))
+    else:
+        shared.shut_out(host, changes, accounts.user_id(account.USER))
     changes.remove(layout.launcher)
     changes.remove(layout.software)
     context.warnings.extend(folders.remove(host, changes, layout))

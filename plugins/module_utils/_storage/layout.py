@@ -4,31 +4,31 @@ from __future__ import annotations
 
 # Of each of its stored files.
 VERSION = 1
-NODE = "/var/lib/meshfleet/storage/node.json"
-EXPORT_PLAN = "/var/lib/meshfleet/storage/export.json"
+STATE = "/var/lib/meshfleet/storage"
+NODE = f"{STATE}/node.json"
+EXPORT_PLAN = f"{STATE}/export.json"
 # Written last, once the host has been seen to share the folder.
-PUBLISHED = "/var/lib/meshfleet/storage/published.json"
+PUBLISHED = f"{STATE}/published.json"
 
-# Users' files are mounted below it, so it must never be removed as a tree.
-TOP = "/srv/meshfleet"
 # The server takes every account for the same one, so this folder's ACL is what keeps other accounts out.
-GATE = f"{TOP}/mount"
+# Users' files are mounted below it, so it must never be removed as a tree.
+GATE = "/srv/meshfleet"
 MOUNT_POINT = f"{GATE}/shared"
-# On the server, the folder that holds the files is bound here.
-EXPORT = f"{TOP}/export"
-# Below a folder that we made for the files. Its users can change its mode, but not its parent's.
-FILES = "files"
+# systemd names them after the path.
+MOUNT_UNIT, AUTOMOUNT_UNIT = "srv-meshfleet-shared.mount", "srv-meshfleet-shared.automount"
 
+SERVER_UNIT = "nfs-server.service"
 PORT = 2049
 # It owns the files in a folder that we made.
 USER = "meshfleet-storage"
-
-
-def unit_name(point: str, kind: str) -> str:
-    """systemd names a mount after its path. Ours need no escapes."""
-    return f"{point.strip('/').replace('/', '-')}.{kind}"
+# Below a folder that we made. Users can change its mode, as `rsync -a` does, but not its parent's.
+FILES = "files"
 
 
 def own_folder(path: str) -> str:
     """Beside storage_path, and so on the same disk."""
     return f"{path}.data"
+
+
+def own_files(path: str) -> str:
+    return f"{own_folder(path)}/{FILES}"

@@ -7,27 +7,43 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from .._host.host import Host
+from . import layout
 
-REMOTE_KINDS = ("nfs", "cifs", "smb", "fuse.", "autofs", "ceph", "lustre", "9p", "beegfs", "gpfs")
+REMOTE_KINDS = (
+    "nfs",
+    "cifs",
+    "smb",
+    "fuse.sshfs",
+    "fuse.rclone",
+    "fuse.glusterfs",
+    "autofs",
+    "ceph",
+    "lustre",
+    "9p",
+    "beegfs",
+    "gpfs",
+)
 
 
 @dataclass(frozen=True)
 class Mount:
     point: str
     kind: str
-    source: str
 
     @property
     def is_remote(self) -> bool:
         return self.kind.startswith(REMOTE_KINDS)
+
+    @property
+    def is_ours(self) -> bool:
+        return self.point == layout.MOUNT_POINT
 
 
 def table(host: Host) -> list[Mount]:
     found = []
     for line in host.read("/proc/self/mountinfo").splitlines():
         place, _, origin = line.partition(" - ")
-        kind, source = origin.split(" ")[:2]
-        found.append(Mount(unescape(place.split(" ")[4]), kind, unescape(source)))
+        found.append(Mount(unescape(place.split(" ")[4]), origin.split(" ")[0]))
     return found
 
 

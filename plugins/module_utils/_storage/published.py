@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from .._host import stored
 from .._host.access import Access
 from .._host.changes import Changes
 from .._host.host import Host
 from .._host.problem import Problem
-from . import layout, mounts
+from . import layout, mounts, node
 
 VARIABLE = "MESHFLEET_SHARED"
 
@@ -30,7 +29,7 @@ def obstacle(host: Host | None = None) -> Problem | None:
         return None
     return Problem(
         f"The shared folder {share['path']} is not there: nothing is mounted at {share['mount_point']}.",
-        "Mount it, if it is your own share. Otherwise run site.yml.",
+        "Run site.yml. If the share is your own, mount it there.",
     )
 
 
@@ -62,7 +61,7 @@ def shut_out(host: Host, changes: Changes, uid: int | None) -> None:
 
 
 def _share(host: Host) -> dict[str, str]:
-    return stored.load(host.path(layout.PUBLISHED), version=layout.VERSION)
+    return node.load(host, layout.PUBLISHED)
 
 
 def _plain_folder(home: Path) -> Path:

@@ -118,7 +118,7 @@ def finish(run: Run[Settings]) -> None:
 
 
 def plan_resize(run: Run[Settings]) -> None:
-    """After the other subjects, the role is applied again if one has taken or freed memory."""
+    """After the other subjects, the role is applied again if one has changed a host's budget."""
     has_lost_head = _head(run) in run.inventory.play_hosts and _head(run) not in run.hosts
     if run.others_have_claimed() and not has_lost_head:
         _observe(run)

@@ -1,5 +1,5 @@
 ---
-- name: See whether another role has taken or freed memory
+- name: See whether another role has taken or freed memory, or shared a folder
   meshfleet.compute._ray:
     step: plan_resize
   run_once: true

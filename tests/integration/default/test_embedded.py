@@ -63,6 +63,12 @@ def test_it_works_and_a_second_run_changes_nothing():
     assert not offline(f"{ANSIBLES_OUTPUT} make up").succeeded().changed
 
 
+def test_tasks_get_a_plain_shared_folder():
+    script = "import os, ray; print(ray.get(ray.remote(lambda: os.environ['MESHFLEET_SHARED']).remote()))"
+    folder = on("head", f"{LAUNCHER} python - 2>/dev/null", script.encode())
+    assert folder == on("head", f"ls -d {HOME}/shared")
+
+
 def test_a_converged_run_is_short():
     site = offline(".venv/bin/ansible-playbook site.yml").succeeded()
     assert len(site.says("localhost alive", "site.yml: nothing changed").text.splitlines()) <= 15, site.text
