@@ -19,6 +19,11 @@
   vars: {__role: ray, __entry: validate}
   tags: [ray]
 
+- name: Check the shared storage's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: storage, __entry: validate}
+  tags: [storage]
+
 - name: Check the model's variables
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: llm, __entry: validate}
@@ -42,12 +47,17 @@
   vars: {__role: ray, __entry: apply}
   tags: [ray]
 
+- name: Converge the shared storage, which admits Ray's user
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: storage, __entry: apply}
+  tags: [storage]
+
 - name: Converge the model, beside Ray's object store
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: llm, __entry: apply}
   tags: [llm]
 
-- name: Let Ray offer the memory that the model leaves
+- name: Let Ray take the shared folder, and offer the memory that the model leaves
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: ray, __entry: resize}
   tags: [ray]

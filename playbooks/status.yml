@@ -6,7 +6,7 @@
 
 - name: Count the hardware
   ansible.builtin.import_playbook: parts/hardware.yml
-  vars: {__roles: [tailscale, roce_mesh, ray, llm]}
+  vars: {__roles: [tailscale, roce_mesh, ray, storage, llm]}
   tags: [hardware]
 
 - name: Tailscale
@@ -18,6 +18,11 @@
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: ray, __entry: status}
   tags: [ray]
+
+- name: Shared storage
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: storage, __entry: status}
+  tags: [storage]
 
 - name: The fabric
   ansible.builtin.import_playbook: parts/role.yml

@@ -14,6 +14,11 @@
   vars: {__role: ray, __entry: validate, ray_state: absent}
   tags: [ray]
 
+- name: Check the shared storage's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: storage, __entry: validate, storage_state: absent}
+  tags: [storage]
+
 - name: Check the fabric's variables
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: roce_mesh, __entry: validate, roce_mesh_state: absent}
@@ -36,6 +41,11 @@
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: ray, __entry: apply}
   tags: [ray]
+
+- name: Remove the shared storage, and keep its files
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: storage, __entry: apply}
+  tags: [storage]
 
 - name: Remove the fabric
   ansible.builtin.import_playbook: parts/role.yml

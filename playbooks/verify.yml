@@ -14,6 +14,11 @@
   vars: {__role: ray, __entry: verify}
   tags: [ray]
 
+- name: Shared storage
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: storage, __entry: verify}
+  tags: [storage]
+
 - name: The model
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: llm, __entry: verify}

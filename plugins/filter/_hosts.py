@@ -35,7 +35,7 @@ from ..plugin_utils._fleet import registry
 
 
 def hosts(groups: Mapping[str, Any], roles: list[str] | None = None) -> list[str]:
-    return [group for group in registry.groups_of(roles) if group in groups] or ["!all"]
+    return registry.groups_in(groups, roles) or ["!all"]
 
 
 class FilterModule:

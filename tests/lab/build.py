@@ -22,6 +22,7 @@ from . import (
     science,
     slurm_image,
     spark_image,
+    storage,
     toolchain,
     vendor_repository,
     vllm,
@@ -51,6 +52,7 @@ def build_for_drills():
     toolchain.provide(CACHE / "toolchain")
     cached("slurm-strict", slurm_image.build_strict, (SOURCE / "slurm_image.py").read_text())
     cached("cuda", cuda.build, cuda.PACKAGES)
+    cached("storage", storage.build, storage.MIRRORED, storage.TUNE)
     for name, (builder, *inputs) in science.BUILDS.items():
         cached(f"programs/{name}", builder, *inputs)
     build_for_serving()

@@ -63,12 +63,12 @@ def as_root(name, *argv):
     return run("nsenter", f"--target={init}", "--all", *argv)
 
 
-def create(names):
-    """Boot bare hosts, replacing any of the same name."""
+def create(names, binds=None):
+    """Boot bare hosts, replacing any of the same name. `binds` has each shared folder's path in them."""
     destroy(names)
     for name in names:
         _lay_out(CONTAINERS[name])
-    _boot(names)
+    _boot(names, binds)
 
 
 def destroy(names):
@@ -136,7 +136,7 @@ def _lay_out(machine):
         run("cp", "--archive", root / "home", SITE_HOME)
 
 
-def _boot(names):
+def _boot(names, binds=None):
     for name in names:
         _plug_in(CONTAINERS[name])
         cgroup = Path("/sys/fs/cgroup", CGROUP, name)
@@ -150,6 +150,7 @@ def _boot(names):
             *(f"--machine={name}", f"--directory={root_of(name)}"),
             *([f"--bind={SITE_HOME}:/home"] if name in SITES else []),
             *(serve_hosts.nspawn_options(name) if name in serve_hosts.SERVE else []),
+            *(f"--bind={folder}:{path}" for folder, path in (binds or {}).items()),
             f"--bind-ro={PROGRAMS}",
             f"--network-namespace-path=/run/netns/{name}",
         )

@@ -3,6 +3,7 @@
 The machine's own kernel may lack tc flower and RDMA, so containers will not do.
 """
 
+import contextlib
 import os
 import shutil
 import signal
@@ -57,6 +58,16 @@ def reboot(names):
         subprocess.run(ssh_command(name, "sudo systemctl reboot"), capture_output=True)
     for name in names:
         wait_until(lambda name=name: _boot_id(name) not in ("", before[name]), name, BOOT_SECONDS)
+
+
+@contextlib.contextmanager
+def suspended(name):
+    """No process runs, and no packet is answered."""
+    _monitor(name, "stop")
+    try:
+        yield
+    finally:
+        _monitor(name, "cont")
 
 
 def set_carrier(name, port, present):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Entry:
     role: str
+    # Other subjects' groups, on which the role also runs once its own have a host.
+    client_groups: tuple[str, ...] = field(default=(), kw_only=True)
     # The inventory groups on which the playbooks run the role.
     groups: tuple[str, ...]
 
@@ -16,6 +19,7 @@ SUBJECTS = {
     "tailscale": Entry("tailscale", ("tailnet",)),
     "roce": Entry("roce_mesh", ("roce_ring",)),
     "ray": Entry("ray", ("ray_head", "ray_workers")),
+    "storage": Entry("storage", ("storage",), client_groups=("ray_head", "ray_workers")),
     "batch": Entry("batch", ("batch",)),
     "llm": Entry("llm", ("llm",)),
 }
@@ -25,3 +29,12 @@ def groups_of(roles: list[str] | None = None) -> list[str]:
     """The groups of these roles, or of all."""
     entries = (entry for entry in SUBJECTS.values() if not roles or entry.role in roles)
     return [group for entry in entries for group in entry.groups]
+
+
+def groups_in(inventory: Mapping[str, list[str]], roles: list[str] | None = None) -> list[str]:
+    """The inventory's groups on which these roles run, or all."""
+    found = groups_of(roles)
+    for entry in SUBJECTS.values():
+        if any(group in found and inventory.get(group) for group in entry.groups):
+            found += entry.client_groups
+    return [group for group in dict.fromkeys(found) if group in inventory]

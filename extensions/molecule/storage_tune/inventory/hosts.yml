@@ -1,0 +1,22 @@
+---
+ray_head:
+  hosts:
+    head:
+ray_workers:
+  hosts:
+    server:
+storage:
+  hosts:
+    head:
+batch:
+  hosts:
+    head:
+all:
+  vars:
+    storage_existing: true
+    storage_path: /mnt/our share
+    ray_pip_packages: ["ray[tune]"]
+    ray_wheelhouse: http://mirror.lab/storage/wheels/
+    ray_wheelhouse_only: false
+    ray_object_store_memory: 200MiB
+    ray_num_cpus: 1
