@@ -46,6 +46,9 @@ def converge(
             guard.port_is_idle(port, doing)
         else:
             guard.no_ssh_over(port, doing)
+        former = old.ports.get(netdev)
+        if former and not former.adopted and (netdev in dropped or former.ipv4 != entry.ipv4):
+            guard.no_nfs_over(former.ipv4.partition("/")[0], doing)
     if undo_seconds is None or changes.check_mode or not (renewed or dropped):
         _apply(host, changes, old, new)
         return

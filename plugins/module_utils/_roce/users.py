@@ -16,7 +16,7 @@ from .sysfs import Port
 
 # These hold every device for as long as the host runs.
 SYSTEM_USERS = {"ib_core", "mlx5_ib", "ibacm", "srp_daemon"}
-SSH_PORT = 22
+SSH_PORT, NFS_PORT = 22, 2049
 
 
 def of(host: Host, devices: Iterable[str]) -> list[str]:
@@ -81,6 +81,15 @@ class Guard:
             raise Problem(
                 f"Will not {doing}: an SSH connection, perhaps Ansible's, runs over {port.netdev}.",
                 "Reach every host over its management network (ansible_host), and close other sessions.",
+            )
+
+    def no_nfs_over(self, address: str, doing: str) -> None:
+        """For a change that takes an address away. A hard mount would wait for it for good."""
+        sockets = network.tcp_sockets(self.host, network.ESTABLISHED) if self.enforced else []
+        if any(one.address == address and NFS_PORT in (one.port, one.remote_port) for one in sockets):
+            raise Problem(
+                f"Will not {doing}: an NFS mount runs over {address}.",
+                "Unmount it first. For the fleet's shared folder, run teardown.yml --tags storage.",
             )
 
     def _carries_ssh(self, port: Port) -> bool:

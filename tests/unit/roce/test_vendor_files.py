@@ -292,6 +292,14 @@ def test_removal_puts_the_file_back_byte_for_byte(spark, stages, take):
     assert state_of(spark) == before
 
 
+def test_an_address_that_carries_an_nfs_mount_stays(spark, wanted, stages, take):
+    ours = {netdev: replace(one, adopted=False) for netdev, one in wanted.addresses.items()}
+    spark.write("/proc/net/tcp", "heading\n0: 0100010A:0300 0200010A:0801 01 0:0 0:0 0 0\n")
+    spark.call("address", replace(wanted, addresses=ours, take_over={FILE: [P0]}))
+    with pytest.raises(Problem, match=r"an NFS mount runs over 10\.1\.0\.1"):
+        stages("remove")
+
+
 def test_a_host_that_ansible_does_not_reach_again_puts_the_file_back_by_itself(spark, take):
     before = state_of(spark)
     take()
