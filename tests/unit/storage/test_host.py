@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.access import Access
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.changes import Changes
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from ansible_collections.meshfleet.compute.plugins.module_utils._storage import (
@@ -165,6 +166,13 @@ def test_the_variable_is_offered_only_with_a_share_and_a_bare_mount_point_is_an_
     assert "nothing is mounted at /our share" in published.obstacle(host).cause
     write(context, "/proc/self/mountinfo", "2 1 0:9 / /our\\040share rw shared:1 - nfs4 nas:/ rw\n", "a")
     assert published.obstacle(host) is None
+
+
+def test_a_deleted_accounts_id_is_shut_out(context):
+    gate = context.host.path(layout.GATE)
+    context.changes.directory(gate, Access(0o750, readers=(901, 1000)))
+    published.shut_out(context.host, context.changes, 901)
+    assert Access.of(gate).readers == (1000,)
 
 
 def test_an_embedded_nodes_folder_goes_only_if_it_is_empty(context, tmp_path):
