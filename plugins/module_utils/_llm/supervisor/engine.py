@@ -21,7 +21,7 @@ from .. import layout
 from ..node import USER_OPTION, Node
 
 WEIGHTS = re.compile(r"(\S+) model buffer size =\s*([\d.]+) MiB")
-TROUBLE = re.compile(r"^[\d.]+ [WE] |abort|crashed|assert", re.IGNORECASE)
+TROUBLE = re.compile(r"^[\d.]+ [WE] |^error|abort|crashed|assert", re.IGNORECASE)
 
 
 class Engine:
