@@ -70,6 +70,7 @@ scenarios = set -e; for scenario in $(1); do $(LAB) run molecule test --scenario
 test: lint
 	$(LAB) build tools
 	$(MAKE) --jobs=2 test-without-model lab-model
+	$(LAB) run pytest tests/integration/llm_plans
 	$(call scenarios,$(filter llm,$(SCENARIOS)))
 
 test-without-model: test-unit

@@ -162,6 +162,7 @@ def test_teardown_leaves_nothing_of_ours_and_the_users_files():
     for host in HOSTS:
         left = on(
             host,
-            f"ls -d {ours} 2> /dev/null; getent passwd | grep meshfleet; pgrep 'llama|rpc'; pgrep haproxy; ls llama | wc -l",
+            f"ls -d {ours} 2> /dev/null; getent passwd | grep meshfleet; "
+            "pgrep 'llama|rpc'; pgrep haproxy; ls llama | wc -l",
         )
         assert left == "3"

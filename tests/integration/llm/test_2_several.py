@@ -104,7 +104,7 @@ def test_a_change_that_fails_is_rolled_back_and_disturbs_no_other_model(client):
 def test_a_model_that_is_down_says_so_at_once(client):
     on("server", "sudo systemctl stop meshfleet-llm-chat")
     wait_until(lambda: "It needs server" in on("head", "cat /run/meshfleet-llm-chat/state.json"), "the wait")
-    with pytest.raises(openai.InternalServerError, match="chat is waiting. It needs server"):
+    with pytest.raises(openai.InternalServerError, match=r"chat is waiting\. It needs server"):
         ask(client, "chat")
     play("status").succeeded().says("server: Its part of the model chat is not running")
     play("site").succeeded()
