@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ...module_utils._firewall import others
 from ...module_utils._host.network import LOOPBACK, TAILNET, Address
 from ...module_utils._host.problem import Problem
+from ...module_utils._roce.published import Membership
 from .._fleet import addresses
 from .member import Member
 
@@ -40,6 +42,19 @@ def unreachable(member: Member, address: str, caller: str, source: str, ports: s
     if firewall := member.seen.machine.firewall:
         remedy = others.how_to_open(firewall, [ports], [source])
     return Problem(f"{caller} cannot reach {member.name} at {address}.", remedy)
+
+
+def with_pending_fabric(members: Mapping[str, Member], fabric_hosts: list[str]) -> dict[str, Member]:
+    """For check mode, in which a new fabric is not up. Its hosts then count as all cabled to one another."""
+    found = dict(members)
+    for rank, name in enumerate(fabric_hosts):
+        if name in members and not members[name].resources.membership:
+            membership = Membership(rank, len(fabric_hosts), "switch", {})
+            resources = replace(
+                members[name].resources, fabric={"pending": f"{PENDING}/24"}, membership=membership
+            )
+            found[name] = replace(members[name], resources=resources)
+    return found
 
 
 def are_cabled(one: Member, other: Member) -> bool:

@@ -29,6 +29,20 @@ class Work:
     stopping: set[str]
     awaited: set[str]
 
+    @property
+    def before_or_after(self) -> Models:
+        slugs = {*self.before, *self.after}
+        return {slug: {**self.before.get(slug, {}), **self.after.get(slug, {})} for slug in slugs}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # By slug.
+    faults: dict[str, str]
+    back: set[str]
+    # The nodes that the hosts end with.
+    models: Models
+
 
 def is_converged(
     desired: Mapping[str, Desired], observed: Mapping[str, Observed], untouched: Collection[str]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils._host.problem import Problem
@@ -12,12 +12,14 @@ from ...module_utils._llm import contract
 from ...module_utils._llm.contract import Finish, Opening, Rollback, Wait
 from ...module_utils._llm.node import Head, Worker
 from ...module_utils._llm.supply import contract as supply
+from .._fleet import registry
 from .._fleet.run import FAIL, Run
 from .._problems import refusal, refuse_any
 from . import (
     builds,
     entries,
     fleet,
+    links,
     member,
     other_models,
     plan,
@@ -31,7 +33,7 @@ from . import (
 from .engines import LLAMA_CPP
 from .entries import Entries, Entry
 from .plan import Plan, Planner
-from .rollout import Work
+from .rollout import Verdict, Work
 from .settings import Settings
 from .supply import needs
 from .supply.steps import end_spreading, plan_archives, plan_spreading  # noqa: F401
@@ -134,7 +136,7 @@ def review(run: Run[Settings]) -> None:
     }
     if _idle_timeout(run) is not None:
         run.give(contract.AWAIT_IDLE, heads)
-    saving = rollout.by_host(_both(work), work.switching)
+    saving = rollout.by_host(work.before_or_after, work.switching)
     run.give(
         contract.SAVE,
         {host: {slug: slug in work.serving for slug in slugs} for host, slugs in saving.items()},
@@ -186,7 +188,7 @@ def conclude(run: Run[Settings]) -> None:
                 gateway = replace(gateway, port=stored.port)
             run.give(contract.OPEN, {planner.leader.name: Opening(gateway, keeps_key=bool(verdict.back))})
     for host in run.hosts:
-        own, had = rollout.on_host(verdict.models, host), rollout.on_host(_both(work), host)
+        own, had = rollout.on_host(verdict.models, host), rollout.on_host(work.before_or_after, host)
         # A model that has failed and cannot go back keeps all that it had.
         settled = had.keys() - (verdict.faults.keys() - verdict.back)
         if host in planned.desired:
@@ -211,15 +213,6 @@ def report_status(run: Run[Settings]) -> None:
 
 def report_proof(run: Run[Settings]) -> None:
     run.publish(proof.report(_survey(run, contract.PROVE)))
-
-
-@dataclass(frozen=True)
-class Verdict:
-    # By slug.
-    faults: dict[str, str]
-    back: set[str]
-    # The nodes that the hosts end with.
-    models: rollout.Models
 
 
 def _leader(run: Run[Settings]) -> str:
@@ -254,6 +247,10 @@ def _planner(run: Run[Settings]) -> Planner:
     leader, observed, wanted = _leader(run), run.replies(contract.OBSERVE), _entries(run)
     present = [host for host in run.members(run.common.group).present if host in run.hosts]
     members = member.of_hosts(present, run.settings, observed)
+    if run.check_mode:
+        groups = registry.groups_of(["roce_mesh"])
+        cabled = [host for group in groups for host in run.inventory.groups.get(group, [])]
+        members = links.with_pending_fabric(members, cabled)
     try:
         checksum = source.checksum(run.settings[leader].source)
     except Problem as problem:
@@ -276,13 +273,6 @@ def _is_converged(run: Run[Settings], planner: Planner, planned: Plan) -> bool:
         )
         and not any(one.settings.prune for one in members.values())
     )
-
-
-def _both(work: Work) -> rollout.Models:
-    return {
-        slug: {**work.before.get(slug, {}), **work.after.get(slug, {})}
-        for slug in {*work.before, *work.after}
-    }
 
 
 def _faults(run: Run[Settings], stage: Stage[Any, dict[str, str]]) -> dict[str, str]:

@@ -74,7 +74,9 @@ def test_the_page_shows_it_all_with_problems_first():
             "svg rect": 4,
             "svg .cable.up": 4,
             "svg .relay": 4,
-            "#llm .stages div": len(saved_report("status", "llm")["items"]),
+            "#llm .stages div": sum(
+                "weight_bytes" in item for item in saved_report("status", "llm")["items"]
+            ),
             "#batch .bar .done": 2,
             "#batch .bar .running": 1,
         }

@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.budget import Claim
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm import firewall, share
 from ansible_collections.meshfleet.compute.plugins.module_utils._roce.published import Membership
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import preparing, rollout, routes
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._llm import links, preparing, rollout, routes
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._problems import Refusal
 from tests.unit.llm.hosts import GIB, card, member, planned, planner, running
 
@@ -41,6 +41,14 @@ def test_a_cabled_pair_splits_its_tensors_over_the_cable_and_admits_only_each_ot
     chains = firewall.text({"chat": nodes["a"]}, None, engine_uid=900, gateway_uid=901)
     assert 'iifname "p0" ip saddr { 10.0.1.2 } tcp dport { 20311-20317 } accept' in chains
     assert 'meta skuid 900 oifname "p0" ip daddr 10.0.1.2 accept' in chains
+
+
+def test_check_mode_plans_on_a_fabric_that_is_not_up_yet():
+    hosts, models = {"a": spark("a"), "bb": spark("bb")}, {"chat": {**QWEN, "tensor_parallel": 2}}
+    with pytest.raises(Refusal, match="cable"):
+        planned(*hosts.values(), models=models)
+    plan = planned(*links.with_pending_fabric(hosts, ["a", "bb"]).values(), models=models)
+    assert list(plan.nodes["chat"]) == ["a", "bb"]
 
 
 def test_a_model_away_from_the_leader_is_reached_and_tried_at_its_head():

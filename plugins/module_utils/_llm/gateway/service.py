@@ -90,7 +90,8 @@ def _unit_text(context: Context) -> str:
     return systemd.service_text(
         context.host,
         "meshfleet gateway, the one address of all models",
-        f"{_program() or '/usr/sbin/haproxy'} -Ws -f {CONFIG}",
+        # Through env, or SELinux's rules for the package's own service would close our files to it.
+        f"/usr/bin/env {_program() or '/usr/sbin/haproxy'} -Ws -f {CONFIG}",
         requires=[FIREWALL_UNIT],
         restart_seconds=1,
         options=UNIT_OPTIONS,
