@@ -3,7 +3,9 @@
 import itertools
 import json
 import os
+import sys
 import time
+from functools import partial
 from statistics import median
 
 from tests.bench.measure import Figure, timed
@@ -13,6 +15,19 @@ from tests.lab.shell import run
 WORK = STATE / "bench"
 ROUNDS = 5
 FOLDERS = (WORK / f"run-{number}" for number in itertools.count())
+# With its default of two log files a task.
+HYPERQUEUE = """
+import pathlib, sys
+from hyperqueue import Job, LocalCluster
+from hyperqueue.cluster import WorkerConfig
+
+count, slots = map(int, sys.argv[1:])
+with LocalCluster(pathlib.Path("server").absolute(), WorkerConfig(slots)) as cluster:
+    client, job = cluster.client(), Job()
+    for _ in range(count):
+        job.program(["/bin/true"])
+    assert client.wait_for_jobs([client.submit(job)])
+"""
 
 
 def make_disk():
@@ -116,23 +131,36 @@ def linked_files(folders=100, files=1000):
     yield Figure("Checking them again, beyond start-up", "s", whole - start_up, "find", find, at_most=3)
 
 
-def trivial_points(count=1000):
+def trivial_points(count=5000):
+    """Points a second, beyond the cost of a job of one. Each contender takes its turn in every round."""
     make_disk()
-    slots, folder = len(os.sched_getaffinity(0)), next(FOLDERS)
-    folder.mkdir(parents=True)
-    (folder / "tasks").write_text("/bin/true\n" * count)
-    # The lab has no name service.
-    options = ("--use-address=127.0.0.1:7777", "--exit-code", f"--ssh-node=localhost:{slots}")
-    baseline = count / timed("disBatch", *options, "tasks", cwd=folder)[0]
+    slots = len(os.sched_getaffinity(0))
+
+    def ours(scheduler, points, folder):
+        job = {"command": ["/bin/true"], "sweep": {"n": {"stop": points}}, "scheduler": scheduler}
+        return play("batch", directory=str(folder), state="finished", **job)[0]
+
+    def hyperqueue(points, folder):
+        return timed(sys.executable, "-c", HYPERQUEUE, str(points), str(slots), cwd=folder)[0]
+
+    def parallel(points, folder):
+        (folder / "tasks").write_text("".join(f"{number}\n" for number in range(points)))
+        return timed(
+            "parallel", f"--jobs={slots}", "--joblog=log", "--arg-file=tasks", "/bin/true", cwd=folder
+        )[0]
+
+    def rate(seconds):
+        folders = [next(FOLDERS), next(FOLDERS)]
+        for folder in folders:
+            folder.mkdir()
+        os.sync()
+        return (count - 1) / (seconds(count, folders[0]) - seconds(1, folders[1]))
+
     play("site")
-    for scheduler in ("local", "ray"):
-        job = {
-            "command": ["/bin/true"],
-            "sweep": {"n": {"stop": count}},
-            "scheduler": scheduler,
-            "state": "finished",
-        }
-        seconds = median(play("batch", directory=str(next(FOLDERS)), **job)[0] for _ in range(3))
-        work = f"{count:,} trivial points on {scheduler}, {slots} slots, the whole playbook"
-        yield Figure(work, "a second", count / seconds, "disBatch alone", baseline, at_least=10)
+    contenders = (partial(ours, "local"), partial(ours, "ray"), hyperqueue, parallel)
+    local, ray, by_hyperqueue, by_parallel = map(median, zip(*([*map(rate, contenders)] for _ in range(3))))
     play("teardown")
+    work = f"{count:,} trivial points on {slots} slots"
+    yield Figure(f"{work}, local", "a second", local, "HyperQueue", by_hyperqueue, at_least=1)
+    yield Figure(f"{work}, local", "a second", local, "GNU parallel", by_parallel, at_least=2)
+    yield Figure(f"{work}, ray", "a second", ray, "local", local, at_least=0.5)

@@ -108,6 +108,9 @@ def controller_environment():
         "ANSIBLE_CONFIG": str(REPOSITORY / "ansible.cfg"),
         # Tests read its recap and its task banners.
         "ANSIBLE_STDOUT_CALLBACK": "default",
+        # Jobs on this machine itself leave nothing in its user's home or crontab.
+        "MESHFLEET_JOB_RECORD": str(STATE / "jobs"),
+        "MESHFLEET_START_AT_BOOT": "no",
         # Molecule replaces the configuration file with one of its own.
         "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / ".venv/collections"),
         "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",

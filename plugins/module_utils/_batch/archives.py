@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import tarfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -94,6 +94,20 @@ def copier(path: str | None) -> Iterator[Callable[[str, Path], None]]:
                     shutil.copyfileobj(source, file)
 
         yield copy
+
+
+def write_files(files: Mapping[str, tuple[int, int, bytes]], folder: Path) -> None:
+    """New files at the top of a folder. Each has its mode, its time in nanoseconds, and its content."""
+    for name, (mode, moment, content) in files.items():
+        if "/" in name:
+            raise Problem(f"A node has sent {name}, which is not a file of its own.", "Report it.")
+        with os.fdopen(
+            os.open(f"{folder}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb"
+        ) as file:
+            file.write(content)
+            file.flush()
+            os.fchmod(file.fileno(), mode & 0o777)
+            os.utime(file.fileno(), ns=(moment, moment))
 
 
 def unpack(file: IO[bytes], folder: Path) -> None:

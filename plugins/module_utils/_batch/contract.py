@@ -135,7 +135,7 @@ class Progress(Message):
     waiting: int = 0
     # Those of the waiting points that a scheduler holds.
     queued: int = 0
-    # Why Slurm's tasks wait, and those of the reasons that cannot clear by themselves.
+    # Why its points wait, and those of the reasons that cannot clear by themselves.
     pending_reasons: list[str] = field(default_factory=list)
     stuck_reasons: list[str] = field(default_factory=list)
     # The error of a Slurm that does not answer.
@@ -144,15 +144,25 @@ class Progress(Message):
     # Whether the latest submission left points unfinished, and the end of its scheduler's log.
     was_submitted: bool = False
     scheduler_said: list[str] = field(default_factory=list)
+    # Whether a driver is at work, which may be between two attempts of a point.
+    has_driver: bool = False
+    # The jobs upstream, while it waits for them; or why it was not submitted after them.
+    waits_for: list[str] = field(default_factory=list)
+    obstacle: Problem | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.done == self.points and not self.waits_for and not self.obstacle
 
     @property
     def active(self) -> bool:
-        return bool(self.queued or self.running)
+        return bool(self.queued or self.can_advance)
 
     @property
     def can_advance(self) -> bool:
         """Whether the job is worth waiting for."""
-        return bool(self.running or (self.queued and not self.stuck_reasons))
+        is_queued = self.queued and not self.stuck_reasons
+        return bool(self.running or is_queued or self.has_driver or self.waits_for)
 
 
 @dataclass(frozen=True)

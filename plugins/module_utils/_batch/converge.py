@@ -8,12 +8,24 @@ from pathlib import Path
 from .._host.changes import Changes
 from .._host.problem import Problem
 from .._host.stages import Context
-from . import adoption, provision, relocation, results, staging, status, store, submit, table, top_files
+from . import (
+    adoption,
+    chain,
+    provision,
+    relocation,
+    results,
+    staging,
+    status,
+    store,
+    submit,
+    table,
+    top_files,
+)
 from .comparison import NeedsVersion1
 from .contract import Converged, Desired, Listing, Request
 from .folder import RunFolder
+from .host_record import HostRecord
 from .inputs import InputSet
-from .submissions import Queue
 from .survey import Plan, survey
 from .tracking import Readings
 
@@ -77,9 +89,7 @@ def converge(context: Context, desired: Desired) -> Converged:
     for one in stagings:
         one.apply(changes, desired.archive)
     provision.provide(context, [one.job for one in stagings])
-    for one in stagings:
-        if one.request.state != "staged":
-            context.warnings.extend(_submit(changes, one))
+    context.warnings.extend(_submit_all(changes, stagings))
     progress = status.watch(folders, 0)
     staged = [one.directory for one in progress if one.staged]
     fetching = {path: only for path, only in desired.fetching.items() if path in staged}
@@ -110,15 +120,26 @@ def _survey_all(requests: list[Request]) -> list[Staging]:
     return stagings
 
 
-def _submit(changes: Changes, one: Staging) -> list[str]:
-    retry, warnings = one.request.retry_failed, list[str]()
-    if changes.check_mode:
-        count = len(submit.due(one.folder, one.job, Queue(one.folder), retry_failed=retry))
-    else:
-        count, warnings = submit.submit(one.folder, retry_failed=retry)
-    if count:
-        changes.note(one.folder.path, "", f"{count:,} submitted to {one.job.scheduler}")
-    return warnings
+def _submit_all(changes: Changes, stagings: list[Staging]) -> list[str]:
+    """They come with the jobs upstream first. Return any warnings."""
+    wanted, warnings = [one for one in stagings if one.request.state != "staged"], list[str]()
+    if stagings and not changes.check_mode:
+        HostRecord.of_this_user().update(one.folder for one in stagings)
+        # So that no part of a chain starts whose end could not run.
+        for one in wanted:
+            if one.job.upstream and (one.plan.new or one.plan.steps):
+                submit.check_ahead(one.folder, one.job)
+    for one in wanted:
+        if changes.check_mode:
+            done = chain.preview(one.folder, one.job, retry_failed=one.request.retry_failed)
+        else:
+            done = chain.submit_in_turn(one.folder, retry_failed=one.request.retry_failed)
+        if done.points:
+            changes.note(one.folder.path, "", f"{done.points:,} submitted to {one.job.scheduler}")
+        elif done.begins_to_wait:
+            changes.note(one.folder.path, "", f"waits for {', '.join(sorted(one.job.upstream))}")
+        warnings += done.warnings
+    return list(dict.fromkeys(warnings))
 
 
 def _summary(plan: Plan, outdated: list[Path]) -> str:

@@ -37,6 +37,26 @@ def make_links_relative(folder: Path, names: Iterable[str]) -> None:
                 path.symlink_to(os.path.relpath(folder / target.relative_to(start), path.parent))
 
 
+def read(path: str) -> bytes:
+    """For small files, of which each point has several. A file object costs more than the calls."""
+    descriptor, chunks = os.open(path, os.O_RDONLY), []
+    try:
+        while chunk := os.read(descriptor, 1 << 16):
+            chunks.append(chunk)
+    finally:
+        os.close(descriptor)
+    return b"".join(chunks)
+
+
+def overwrite(path: str, content: bytes) -> None:
+    """The start of a marker. It is not cut to length, which would make ext4 write it to the disk."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
+    try:
+        os.write(descriptor, content)
+    finally:
+        os.close(descriptor)
+
+
 def remove(path: Path) -> None:
     if is_folder(path):
         shutil.rmtree(path)

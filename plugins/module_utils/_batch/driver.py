@@ -5,10 +5,14 @@ driver.pyz FOLDER script                    run a sized job, when its script is 
 driver.pyz FOLDER point TOKEN NAME          run a line of a TaskFile
 driver.pyz FOLDER task TOKEN PART INDEX     run a task of a Slurm array
 driver.pyz FOLDER serve TOKEN ...           do a scheduler's lasting work for a submission
+driver.pyz FOLDER wait                      submit once the jobs upstream have finished
+driver.pyz FOLDER drive TOKEN               on the fleet's Python: hand a submission's points to Ray
+driver.pyz FOLDER nodes                     on the fleet's Python: describe Ray's nodes
+driver.pyz RECORD boot                      start again what a reboot has cut short, for a host's jobs
 driver.pyz FOLDER recall TOKEN              stop the points that a dead driver left on Ray
 
 Scripts and queued tasks of earlier releases call `submit`, `script`, `point` and `task`, and this release
-calls `recall` on their drivers, so those must not change.
+calls `recall` on their drivers. Tickets call `serve` and `wait`. So those must not change.
 """
 
 from __future__ import annotations
@@ -18,13 +22,15 @@ import sys
 from pathlib import Path
 
 from .._host.problem import Problem
-from . import pool, submit
+from . import chain, detached, pool, submit, table, waiting
+from .attempts import Policy
 from .folder import RunFolder
+from .host_record import HostRecord
 from .job import Job
 from .point_folder import DONE, LOG, RUNNING
 from .points import ONLY_POINT
-from .schedulers.base import keep_lock_from_children
-from .schedulers.ray.scheduler import recall
+from .schedulers.ray import driver as ray_driver
+from .schedulers.ray import offers
 from .submissions import Submission
 
 BY_HAND = "by-hand"
@@ -43,16 +49,35 @@ def _run(folder: RunFolder, verb: str, arguments: list[str]) -> int | str | None
     if verb == "submit":
         return _submit(folder, arguments)
     if verb == "script":
-        return _run_one(folder, folder.staged_job(), f"script-{os.getpid()}", ONLY_POINT, retry_failed=True)
-    token, *arguments = arguments
-    if token == BY_HAND:
-        return _run_one(folder, folder.staged_job(), BY_HAND, arguments[0], retry_failed=False)
-    submission = Submission(folder, token)
+        job = folder.staged_job()
+        return _run_one(folder, job, Policy(f"script-{os.getpid()}", job.retries, True), ONLY_POINT)
+    if verb == "wait":
+        chain.wait_and_submit(folder, detached.keep_lock_from_children())
+    elif verb == "boot":
+        detached.resume_all(HostRecord(folder.path))
+    elif verb == "nodes":
+        offers.show()
+    else:
+        return _run_for(Submission(folder, arguments[0]), verb, arguments[1:])
+    return None
+
+
+def _run_for(submission: Submission, verb: str, arguments: list[str]) -> int | None:
+    folder = submission.folder
+    if submission.token == BY_HAND:
+        job = folder.staged_job()
+        return _run_one(folder, job, Policy(BY_HAND, job.retries, False), arguments[0])
     if verb in ("point", "task"):
         name = arguments[0] if verb == "point" else submission.points(arguments[0])[int(arguments[1])]
-        return _run_one(folder, submission.job, token, name, retry_failed=submission.retry_failed)
+        code = _run_one(folder, submission.job, submission.policy, name)
+        # Slurm's tasks have no driver to do it after them.
+        if submission.job.results and submission.has_come_to_rest():
+            table.write(folder)
+        return code
     if verb == "recall":
-        recall(submission)
+        ray_driver.recall(submission)
+    elif verb == "drive":
+        ray_driver.drive(submission)
     else:
         _serve(submission, arguments)
     return None
@@ -61,12 +86,19 @@ def _run(folder: RunFolder, verb: str, arguments: list[str]) -> int | str | None
 def _submit(folder: RunFolder, options: list[str]) -> str | None:
     if options not in ([], ["--retry-failed"]):
         return "usage: submit.sh [--retry-failed]"
-    count, warnings = submit.submit(folder, retry_failed=bool(options))
-    print(*warnings, f"Submitted {count:,} {'point' if count == 1 else 'points'}.", sep="\n")
+    done = chain.submit_in_turn(folder, retry_failed=bool(options))
+    for warning in done.warnings:
+        print(warning)
+    if done.begins_to_wait or done.was_waiting:
+        print(f"It waits for {', '.join(sorted(folder.staged_job().upstream))}.")
+    elif obstacle := waiting.obstacle(folder):
+        return f"It is held back: {obstacle}"
+    else:
+        print(f"Submitted {done.points:,} {'point' if done.points == 1 else 'points'}.")
     return None
 
 
-def _run_one(folder: RunFolder, job: Job, token: str, name: str, *, retry_failed: bool) -> int:
+def _run_one(folder: RunFolder, job: Job, policy: Policy, name: str) -> int:
     point = folder.point(job, name)
     if (state := point.state()) in (DONE, RUNNING):
         print(f"{point.path} is already {state}.")
@@ -74,14 +106,19 @@ def _run_one(folder: RunFolder, job: Job, token: str, name: str, *, retry_failed
     if sys.stdout.isatty():
         print(f"The output goes to {point.path / LOG}", flush=True)
     folder.submissions.mkdir(exist_ok=True)
-    pool.Pool(folder, job, token, retry_failed=retry_failed).run([name], [pool.Slot()])
+    pool.Pool(folder, job, policy).run([name], [pool.Slot()])
     return 0 if point.state() in (DONE, RUNNING) else point.exit_code() or 1
 
 
 def _serve(submission: Submission, arguments: list[str]) -> None:
-    keep_lock_from_children()
+    detached.keep_lock_from_children()
+    is_over = True
     try:
-        submit.SCHEDULERS[submission.job.scheduler].serve(submission, arguments)
+        is_over = submit.SCHEDULERS[submission.job.scheduler].serve(submission, arguments)
+        table.write(submission.folder)
     except Problem as problem:
         submission.fail(problem)
         raise
+    finally:
+        if is_over:
+            detached.give_up_ticket(submission.folder, submission.token)

@@ -15,12 +15,15 @@ from .._host.problem import Problem
 from .job import SINGLE, START_TIMES, Job
 from .locks import Lock, Locks
 from .point_folder import PointFolder
+from .points import ONLY_POINT
 
 # Of the files in OWN. Version 1 lacks keys, which have defaults.
 VERSION = 2
 OWN, FETCH_RECORD = ".meshfleet", ".meshfleet-fetched.json"
 MANIFEST, SUBMIT_SCRIPT, TASK_FILE = "manifest.json", "submit.sh", "TaskFile"
 TABLE = "results.csv"
+# In a point's folder, it leads to the results of the jobs upstream.
+NEEDS = "needs"
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,18 @@ class RunFolder:
         return self.own / "id"
 
     @property
+    def needs(self) -> Path:
+        """The results of the jobs upstream."""
+        return self.own / NEEDS
+
+    def ticket(self, name: str) -> Path:
+        """Says how to start one of the job's lasting processes again."""
+        return self.own / "tickets" / f"{name}.json"
+
+    def tickets(self) -> list[str]:
+        return sorted(path.stem for path in self.own.glob("tickets/*.json"))
+
+    @property
     def adopted(self) -> Path:
         return self.own / "adopted"
 
@@ -99,6 +114,11 @@ class RunFolder:
 
     def point(self, job: Job, name: str) -> PointFolder:
         return PointFolder(self.path if job.layout == SINGLE else self.points(job) / name, name, self.locks)
+
+    def existing_points(self, job: Job) -> list[PointFolder]:
+        """Also those that the sweep has lost."""
+        names = [ONLY_POINT] if job.layout == SINGLE else [path.name for path in self.points(job).glob("*")]
+        return [point for name in names if (point := self.point(job, name)).path.is_dir()]
 
 
 def top_names(job: Job) -> set[str]:

@@ -14,6 +14,8 @@ Template = list[str]
 
 # Where a job's points go: a folder each, ringdown's engine/<start time>, or the run folder itself.
 NAMED, START_TIMES, SINGLE = "named", "start_times", "single"
+# Schedulers.
+ON_SLURM = ("slurm", "disbatch")
 
 
 class Axis(TypedDict, total=False):

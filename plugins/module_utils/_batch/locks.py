@@ -92,6 +92,9 @@ def wait_on_host(names: Sequence[str], give_up: Callable[[], bool] = bool) -> so
         time.sleep(0.2)
 
 
+def offset_of(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7], "big")
+
+
 def _byte(name: str) -> bytes:
-    offset = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7], "big")
-    return FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset, 1, 0)
+    return FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset_of(name), 1, 0)

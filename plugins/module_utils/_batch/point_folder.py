@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import signal
@@ -18,6 +19,8 @@ from .locks import Locks
 
 PREFIX = ".meshfleet"
 RECORD, STARTED, EXIT = f"{PREFIX}-point.json", f"{PREFIX}-started", f"{PREFIX}-exit-"
+# With a boot's id: the output may not be on the disk yet, so the exit marker holds only for that boot.
+UNFLUSHED = f"{PREFIX}-unflushed-"
 ATTEMPT, LOG = ".attempt-", "run.log"
 RECORD_VERSION = 2
 WAITING, RUNNING, INTERRUPTED, FAILED, DONE = "waiting", "running", "interrupted", "failed", "done"
@@ -48,6 +51,11 @@ class Start:
     host: str = ""
     # Led by the process that waits for the command, and that ends it on a signal.
     process_group: str = ""
+    # The earlier attempts that failed, and those whose node was lost.
+    failures: int = 0
+    losses: int = 0
+    # The Ray task that has it. No two attempts have the same.
+    task: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ class PointFolder:
     def record(self) -> Record:
         """Empty if staging did not reach its end."""
         try:
-            record: Record = json.loads((self.path / RECORD).read_bytes())
+            record: Record = json.loads(disk.read(f"{self.path}/{RECORD}"))
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
         if record["version"] > RECORD_VERSION:
@@ -95,10 +103,13 @@ class PointFolder:
         return record
 
     def start(self) -> Start:
-        return Start(*read_text(self.path / STARTED).split("\n")[:3])
+        submission, host, group, *counts, task = [*read_text(self.path / STARTED).split("\n"), *[""] * 5][:6]
+        failures, losses = (int(count) if count.isdigit() else 0 for count in counts)
+        return Start(submission, host, group, failures, losses, task)
 
-    def mark_started(self, submission: str, host: str = "", process_group: int | str = "") -> None:
-        (self.path / STARTED).write_text(f"{submission}\n{host}\n{process_group}\n", encoding="utf-8")
+    def mark_started(self, start: Start) -> None:
+        lines = "".join(f"{line}\n" for line in vars(start).values())
+        disk.overwrite(f"{self.path}/{STARTED}", lines.encode())
 
     def contents(self) -> list[str]:
         """The entries that are neither our records nor earlier attempts."""
@@ -107,13 +118,24 @@ class PointFolder:
     def mark_ended(self, code: int) -> None:
         """Only once the output is on the disk: after a power cut, the marker must not stand alone."""
         disk.flush_trees(self.path / name for name in self.contents())
-        (self.path / f"{EXIT}{code}").touch()
+        self.write_exit_marker(code)
         flush(self.path)
 
+    def write_exit_marker(self, code: int) -> None:
+        disk.overwrite(f"{self.path}/{EXIT}{code}", b"")
+
+    def mark_ended_for_this_boot(self, code: int) -> None:
+        """Without a wait for the disk. The file system must write a folder's changes in their order."""
+        os.link(f"{self.path}/{STARTED}", f"{self.path}/{unflushed_marker()}")
+        self.write_exit_marker(code)
+
+    def end_markers(self) -> list[str]:
+        """In the order in which to remove them."""
+        return sorted(name for name in self.entries() if name.startswith((EXIT, UNFLUSHED)))
+
     def unmark_ended(self) -> None:
-        for name in self.entries():
-            if name.startswith(EXIT):
-                (self.path / name).unlink()
+        for name in self.end_markers():
+            (self.path / name).unlink(missing_ok=True)
 
     def move_aside(self, paths: Collection[str]) -> None:
         aside = self.new_attempt() if paths else self.path
@@ -127,5 +149,16 @@ class PointFolder:
         return path
 
 
+@functools.cache
+def unflushed_marker() -> str:
+    return UNFLUSHED + read_text(Path("/proc/sys/kernel/random/boot_id"))
+
+
 def _exit_code(entries: list[str]) -> int | None:
-    return next((int(name[len(EXIT) :]) for name in entries if name.startswith(EXIT)), None)
+    code = None
+    for name in entries:
+        if name.startswith(EXIT):
+            code = int(name[len(EXIT) :])
+        elif name.startswith(UNFLUSHED) and name != unflushed_marker():
+            return None
+    return code

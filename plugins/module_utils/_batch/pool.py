@@ -6,34 +6,33 @@ import contextlib
 import itertools
 import os
 import signal
-import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from .._host.digests import digest
-from .._host.host import wait_for
-from .._host.problem import Problem
-from . import runner, stopping
+from . import runner, shares, stopping
+from .attempts import MOST_LOSSES, Policy
+from .claims import claim
 from .folder import RunFolder
 from .job import SINGLE, Job
 from .locks import Lock, wait_on_host
-from .point_folder import INTERRUPTED, WAITING, PointFolder, Record
-from .points import Point
-from .recipe import Recipe
-from .submissions import is_due
+from .point_folder import PointFolder
 from .workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Slot:
-    # Its points share these locks, so one that outlives its driver keeps its place and its GPUs.
+    # Its points share this lock of the run folder, so one that outlives its driver keeps its place.
     locks: list[str] = field(default_factory=list)
-    # They tell its points which GPUs are theirs.
-    variables: dict[str, str] = field(default_factory=dict)
+    # What each of its points takes of the host, and the file of the host's shares.
+    needs: list[shares.Need] = field(default_factory=list)
+    shares_file: Path | None = None
+    # It tells a point which GPUs are its own.
+    gpu_variable: str = ""
 
 
 @contextlib.contextmanager
@@ -48,112 +47,91 @@ def turn(folder: RunFolder, job: Job, cancelled: Callable[[], bool]) -> Iterator
         yield [mutex.fileno()] if mutex and job.layout == SINGLE else []
 
 
-def claim(work: Workspace, token: str, *, retry_failed: bool) -> tuple[Recipe, Lock] | None:
-    """Lock a point and clear its folder, unless somebody else runs it or has."""
-    point, job = work.point, work.job
-    lock = point.locks.take(point.name)
-    if not lock:
-        # Staging holds the lock of a waiting point for a moment.
-        wait_for(lambda: point.state() != WAITING or not point.locks.is_held(point.name), 5, 0.05)
-        if not (lock := point.locks.take(point.name)):
-            return None
-    state, record = point.state(locked_by_us=True), point.record()
-    if is_due(state, point, token, retry_failed=retry_failed):
-        recipe = Recipe(job, Point(point.name, record["values"])) if record else None
-        try:
-            if recipe and _is_staged_for(recipe, record):
-                _clear(work, recipe, state)
-                return recipe, lock
-            cause = "is not staged for this submission. Run batch.yml."
-        except (OSError, Problem) as error:
-            cause = f"could not be cleared for a new attempt: {error}"
-        print(point.path, cause, file=sys.stderr, flush=True)
-    lock.release()
-    return None
-
-
-def _clear(work: Workspace, recipe: Recipe, state: str) -> None:
-    generated = recipe.files
-    if state == INTERRUPTED:
-        stopping.end_strays([work.point])
-    if work.job.keep_partial:
-        work.point.unmark_ended()
-        work.fill_in(generated)
-    elif state != WAITING or not work.is_as_staged(generated):
-        work.start_afresh(generated, work.point.record())
-
-
-def _is_staged_for(recipe: Recipe, record: Record) -> bool:
-    try:
-        return (record["fingerprint"], record["inputs"]) == (recipe.fingerprint, recipe.job.inputs)
-    except KeyError:
-        # A point of an earlier sweep lacks a value that the command now uses.
-        return False
-
-
 class Pool:
-    def __init__(self, folder: RunFolder, job: Job, token: str, *, retry_failed: bool) -> None:
-        self._folder, self._job, self._token, self._retry_failed = folder, job, token, retry_failed
-        self._stopping, self._umask = threading.Event(), runner.umask()
-        self._running: dict[str, PointFolder] = {}
-        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: self._stopping.set())
-
-    def run(
+    def __init__(
         self,
-        names: Iterable[str],
-        slots: list[Slot],
+        folder: RunFolder,
+        job: Job,
+        policy: Policy,
         cancelled: Callable[[], bool] = bool,
         shared_locks: Sequence[int] = (),
     ) -> None:
-        remaining = deque(names)
-        count = min(len(slots), len(remaining))
+        self._folder, self._job, self._policy = folder, job, policy
+        self._cancelled, self._shared_locks = cancelled, shared_locks
+        self._umask = runner.umask()
+        self._remaining: deque[str] = deque()
+        self._running: dict[str, PointFolder] = {}
+        # By a signal, as when the host shuts down.
+        self.is_stopped = False
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(self, "is_stopped", True))
+
+    def run(self, names: Iterable[str], slots: list[Slot]) -> None:
+        self._remaining.extend(names)
+        count = min(len(slots), len(self._remaining))
         with ThreadPoolExecutor(count) as threads:
-            workers = [
-                threads.submit(self._work, remaining, slots, first, cancelled, shared_locks)
-                for first in range(count)
-            ]
+            workers = [threads.submit(self._work, slots, first) for first in range(count)]
             while wait(workers, timeout=0.2).not_done:
-                if self._stopping.is_set() or cancelled():
+                if self._must_stop():
                     stopping.interrupt(list(self._running.values()))
         for worker in workers:
             worker.result()
 
-    def _work(
-        self,
-        remaining: deque[str],
-        slots: list[Slot],
-        first: int,
-        cancelled: Callable[[], bool],
-        shared_locks: Sequence[int],
-    ) -> None:
-        def is_over() -> bool:
-            return not remaining or self._stopping.is_set() or cancelled()
+    def _must_stop(self) -> bool:
+        return self.is_stopped or self._cancelled()
 
+    def _has_no_work(self) -> bool:
+        return not self._remaining or self._must_stop()
+
+    def _work(self, slots: list[Slot], first: int) -> None:
         for index in itertools.count(first):
             slot = slots[index % len(slots)]
             if slot_lock := self._folder.locks.take(*slot.locks):
                 break
-            if is_over():
+            if self._has_no_work():
                 return
             time.sleep(0.2 / len(slots))
         assert slot_lock
-        with contextlib.closing(runner.Runner()) as supervised:
-            while not is_over() and (name := _next(remaining)):
-                self._run(name, supervised, slot, [slot_lock.descriptor, *shared_locks])
-        slot_lock.release()
+        with contextlib.closing(runner.Runner(self._umask)) as supervised:
+            while not self._has_no_work():
+                self._run_next(supervised, slot, slot_lock)
+            slot_lock.release()
+            supervised.finish()
 
-    def _run(self, name: str, supervised: runner.Runner, slot: Slot, locks: list[int]) -> None:
+    def _run_next(self, supervised: runner.Runner, slot: Slot, slot_lock: Lock) -> None:
+        locks, variables, share = [slot_lock.descriptor, *self._shared_locks], {}, None
+        if slot.shares_file:
+            if not (share := shares.take(slot.shares_file, slot.needs, self._has_no_work)):
+                return
+            locks.append(share.lock.descriptor)
+            if slot.gpu_variable:
+                variables[slot.gpu_variable] = ",".join(share.things["GPU"])
+        try:
+            if name := _next(self._remaining):
+                self._run(name, supervised, locks, variables)
+        finally:
+            if share:
+                share.lock.release()
+
+    def _run(self, name: str, supervised: runner.Runner, locks: list[int], variables: dict[str, str]) -> None:
         work = Workspace(self._folder.point(self._job, name), self._job, self._folder.inputs)
-        if claimed := claim(work, self._token, retry_failed=self._retry_failed):
-            recipe, lock = claimed
+        # Also a bound for a supervisor that dies before it has counted the attempt.
+        for _ in range(1 + self._job.retries + MOST_LOSSES):
+            if not (claimed := claim(work, self._policy)):
+                return
             self._running[name] = work.point
             supervised.start(
-                recipe, work, self._token, [lock.descriptor, *locks], slot.variables, self._umask
+                claimed.recipe, work, claimed.start, [claimed.lock.descriptor, *locks], variables
             )
-            supervised.wait()
+            outcome = supervised.wait()
+            assert outcome
             del self._running[name]
-            lock.release()
+            claimed.lock.release()
+            # A supervisor that answers without a code was told to stop, or cannot write.
+            is_stopped = outcome.code is None and not outcome.is_lost
+            start = replace(claimed.start, host="here")
+            if is_stopped or not self._policy.tries_again(start, outcome.code) or self._must_stop():
+                return
 
 
 def _next(names: deque[str]) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from .._host.digests import digest
 from . import generated
 from .job import Job, Template
@@ -25,7 +27,7 @@ class Recipe:
     def env(self) -> dict[str, str]:
         return {name: self.fill(value) for name, value in sorted(self.job.env.items())}
 
-    @property
+    @cached_property
     def files(self) -> dict[str, str]:
         """The text of each generated file, by its path in the point's folder."""
         values = ", ".join(f'"{key}": {literal}' for key, literal in sorted(self.point.values.items()))

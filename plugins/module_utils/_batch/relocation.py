@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 
 from . import folder as files
+from . import waiting
 from .folder import RunFolder
 
 
@@ -16,6 +17,9 @@ def settle(folder: RunFolder) -> None:
         for submission in folder.submissions.glob("*"):
             (submission / "cancelled").touch()
             (submission / "ended").touch()
+        for name in folder.tickets():
+            folder.ticket(name).unlink()
+        waiting.forget_obstacle(folder)
     if is_copy or not folder.id_file.exists():
         files.replace(folder.id_file, secrets.token_hex(8).encode())
     place = {"path": str(folder.path), "inode": folder.own.stat().st_ino}

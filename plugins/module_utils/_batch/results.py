@@ -103,9 +103,7 @@ class _Packer:
 
 
 def _output(work: Workspace, only: Sequence[str]) -> list[str]:
-    # Our links lead to inputs and to large data.
-    names = [name for name in work.point.contents() if not work.is_our_link(name)]
-    paths = (path for path, is_input in work.tree.walk(names) if not is_input)
+    paths = work.output()
     return sorted(path for path in paths if not only or any(_matches(path, pattern) for pattern in only))
 
 
@@ -129,6 +127,8 @@ def _points(job: Job) -> dict[str, str]:
 def _stamp(point: PointFolder, only: Sequence[str]) -> str | None:
     """It changes when a result is made again, and after its colon with `only`. None unless it is done."""
     try:
+        if point.exit_code() != 0:
+            return None
         ended = (point.path / f"{EXIT}0").stat().st_mtime_ns
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import selectors
+import select
 import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import shell, stopping, supervisor
+from . import launch, stopping, supervisor
+from .point_folder import Start
 from .recipe import Recipe
-from .workspace import Workspace
+from .supervisor import Outcome
+from .workspace import Workspace, outer_links
 
 # Nothing on its command line names the driver or the job, so whoever kills those by name spares it.
 START = (
@@ -29,48 +31,59 @@ def umask() -> int:
 
 
 class Runner:
-    def __init__(self) -> None:
+    def __init__(self, mask: int, *, is_spooled: bool = False, longest_sleep: float = 0) -> None:
+        """The arguments are as for an Order."""
+        self.umask, self._is_spooled, self._longest_sleep = mask, is_spooled, longest_sleep
         self._channel: socket.socket | None = None
 
     def start(
         self,
         recipe: Recipe,
         work: Workspace,
-        submission: str,
+        start: Start,
         locks: Sequence[int],
         variables: Mapping[str, str],
-        mask: int,
     ) -> None:
         """The command shares the locks, so nobody else has its folder or its slot while it lives."""
         self._point, job = work.point, recipe.job
+        argv, environment = launch.command(recipe, work.point.path, variables)
         order = supervisor.Order(
             folder=str(work.point.path),
-            submission=submission,
-            store=os.path.relpath(work.tree.store, work.point.path),
+            start=vars(start),
+            store=os.path.relpath(work.tree.store, work.point.path) if job.input_names else "",
             input_names=job.input_names,
-            link_names=list(job.links),
-            argv=shell.argv(recipe),
-            environment=shell.variables(recipe, work.point.path, variables),
-            umask=mask,
+            link_names=list(outer_links(job)),
+            argv=argv,
+            environment=environment,
+            umask=self.umask,
+            timeout=job.timeout,
+            longest_sleep=self._longest_sleep,
+            is_spooled=self._is_spooled,
         )
         # An idle supervisor says nothing, so one that can be heard has died.
         if not self._channel or self._has_answered(0):
             self._spawn()
         assert self._channel
         with contextlib.suppress(ConnectionError):
-            socket.send_fds(self._channel, [b"\n"], locks)
-            self._channel.sendall(json.dumps(vars(order)).encode() + b"\n")
+            supervisor.send(self._channel, order, locks)
 
-    def wait(self, seconds: float | None = None) -> bool:
-        """Return whether the point has ended, with all its processes."""
+    def wait(self, seconds: float | None = None) -> Outcome | None:
+        """None until the point has ended, with all its processes."""
         assert self._channel
-        if not self._has_answered(seconds):
-            return False
+        if seconds is not None and not self._has_answered(seconds):
+            return None
         with contextlib.suppress(ConnectionError):
-            if self._channel.recv(1):
-                return True
+            if answer := self._channel.recv(4096):
+                return Outcome(**json.loads(answer))
         stopping.end_strays([self._point])
-        return True
+        return Outcome(self._point.exit_code(), is_lost=True)
+
+    def finish(self) -> None:
+        """Wait until an idle supervisor has put all its points on the disk."""
+        if self._channel:
+            with contextlib.suppress(OSError):
+                self._channel.shutdown(socket.SHUT_WR)
+                self._channel.recv(1)
 
     def close(self) -> None:
         """A supervisor ends once its point has."""
@@ -78,20 +91,19 @@ class Runner:
             self._channel.close()
             self._channel = None
 
-    def _has_answered(self, seconds: float | None) -> bool:
+    def _has_answered(self, seconds: float) -> bool:
         assert self._channel
-        with selectors.PollSelector() as selector:
-            selector.register(self._channel, selectors.EVENT_READ)
-            return bool(selector.select(seconds))
+        poll = select.poll()
+        poll.register(self._channel, select.POLLIN)
+        return bool(poll.poll(1000 * seconds))
 
     def _spawn(self) -> None:
         self.close()
         self._channel, theirs = socket.socketpair()
         code = Path(supervisor.__file__).parents[supervisor.__name__.count(".")]
         with theirs:
-            # By way of a shell, since Ray kills the children of a worker that it has lost.
             subprocess.Popen(
-                ["/bin/sh", "-c", '"$@"; :', "meshfleet-supervisor", sys.executable, "-I", "-S", "-c", START],
+                [sys.executable, "-I", "-S", "-c", START],
                 cwd="/",
                 env={**os.environ, "MESHFLEET_CODE": str(code)},
                 stdin=theirs.fileno(),

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from .._host.problem import Problem
 from .._host.uv import Sources
+from .._storage import published as shared
 from . import bashrc, environments, redaction, trial
+from .folder import NEEDS
 from .job import Job
 from .recipe import Recipe
 from .schedulers.slurm import environment as slurm_environment
@@ -45,12 +47,31 @@ def variables(recipe: Recipe, folder: Path, more: Mapping[str, str]) -> dict[str
     if recipe.job.packages:
         environments.mark_used(recipe.job)
     return {
-        **UNBUFFERED,
-        "BASH_FUNC_kill%%": SPARE_THE_SCRIPT,
-        **os.environ,
+        **inherited(),
         FOLDER_VARIABLE: str(folder),
         "MESHFLEET_SETUP": _setup(recipe, more, folder),
     }
+
+
+def inherited() -> dict[str, str]:
+    return {**UNBUFFERED, "BASH_FUNC_kill%%": SPARE_THE_SCRIPT, **os.environ}
+
+
+def exported(recipe: Recipe, more: Mapping[str, str]) -> dict[str, str]:
+    """A point's own variables. The job's `env` beats the others."""
+    job = recipe.job
+    ours = {"MESHFLEET_POINT": recipe.point.name, "MESHFLEET_SEED": str(recipe.seed)}
+    ours.update(slurm_environment.for_a_point())
+    # A Ray worker has its own, and Slurm's nodes have no share of ours.
+    if job.scheduler == "local":
+        ours.update(_shared_folder(*job.ray_launchers[:1]))
+    return {**ours, "OMP_NUM_THREADS": str(job.cpus), **more, **recipe.env}
+
+
+@functools.cache
+def _shared_folder(embedded_launcher: str = "") -> dict[str, str]:
+    launcher = Path(embedded_launcher)
+    return shared.environment(launcher.parents[1] if launcher.is_file() else None)
 
 
 def environment(recipe: Recipe, stores: Path, without: tuple[str, ...] = ()) -> dict[str, str]:
@@ -100,16 +121,13 @@ def _locate(program: str, recipe: Recipe, folder: Path) -> str | None:
     if "/" not in program or program.startswith("/"):
         return program
     top, _, rest = os.path.normpath(program).partition("/")
-    if top == ".." or top in recipe.job.generated:
+    if top == ".." or top in recipe.job.generated or (top == NEEDS and recipe.job.upstream):
         return None
     return str(Path(recipe.job.links.get(top, folder / top), rest))
 
 
 def _setup(recipe: Recipe, more: Mapping[str, str], folder: Path | None) -> str:
-    ours = {"MESHFLEET_POINT": recipe.point.name, "MESHFLEET_SEED": str(recipe.seed)}
-    ours.update(slurm_environment.for_a_point())
-    variables = {**ours, "OMP_NUM_THREADS": str(recipe.job.cpus), **more, **recipe.env}
-    exports = (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+    exports = (f"export {name}={shlex.quote(value)}" for name, value in exported(recipe, more).items())
     activate = _activate(recipe.job, folder)
     # Before the setup, which may use the packages, and after it, since `module load python` goes first too.
     return "\n".join([_restore_path(), *exports, *activate, *recipe.job.setup, *activate])
@@ -136,13 +154,13 @@ def _restore_path() -> str:
 
 @functools.cache
 def _environment_after(setup: str, without: tuple[str, ...], folder: Path | None = None) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in without}
+    ours = {name: value for name, value in os.environ.items() if name not in without}
     remedy = "Try the job's `setup` lines in `bash --login` on that host."
     try:
         done = subprocess.run(
             ["bash", "--login", "-c", SHOW],
             cwd=folder,
-            env={**inherited, "MESHFLEET_SETUP": setup},
+            env={**ours, "MESHFLEET_SETUP": setup},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=SETUP_SECONDS,

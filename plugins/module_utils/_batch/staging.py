@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._host.problem import Problem
 from . import folder as files
-from . import stopping, workspace
+from . import stopping, submissions, workspace
 from .folder import RunFolder
 from .inputs import InputSet
 from .point_folder import DONE, INTERRUPTED, RECORD, RECORD_VERSION, STARTED, WAITING, Record
@@ -26,6 +26,8 @@ def claim(folder: RunFolder) -> None:
 
 
 def write_points(folder: RunFolder, inputs: InputSet, plan: Plan) -> None:
+    if plan.steps:
+        submissions.end_those_that_are_done(folder)
     if plan.new or plan.steps:
         _Writer(folder, inputs).write(plan)
 
@@ -85,7 +87,7 @@ class _Writer:
             work.start_afresh(generated, earlier)
         else:
             # What a partial run or the user has put here stays, unless it is in the way.
-            needed = [*_take_back(work, earlier), *generated, *self._job.links]
+            needed = [*_take_back(work, earlier), *generated, *workspace.outer_links(self._job)]
             work.vacate([*needed, *self._job.input_names] if is_changed else needed)
             work.fill_in(generated)
         workspace.write(str(record), json.dumps(self._record(recipe, generated)), 0o666)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import time
 from collections import Counter
 
-from . import redaction
+from .._host.problem import Problem
+from . import redaction, waiting
 from .contract import Failure, Progress
 from .folder import RunFolder
-from .job import Job
+from .job import ON_SLURM, Job
 from .point_folder import DONE, FAILED, INTERRUPTED, LOG, RUNNING, WAITING, PointFolder
 from .points import Point, expand
-from .submissions import ON_SLURM, Queue, Submission, every
+from .submissions import Queue, Submission, every
 
 MOST_FAILURES = 1000
 
@@ -27,7 +28,8 @@ class Watcher:
         if not self.job:
             return Progress(str(self._folder.path))
         # Before the points: one that ends between the two looks must not seem abandoned.
-        job, queue = self.job, Queue(self._folder, outages)
+        job, is_waiting = self.job, bool(self.job.upstream) and waiting.is_waiting(self._folder)
+        queue = Queue(self._folder, outages)
         counts: Counter[str] = Counter()
         failures, still_open, queued = list[Failure](), [], 0
         for name in self._open:
@@ -42,8 +44,11 @@ class Watcher:
             counts[state] += 1
             if state in (FAILED, INTERRUPTED) and len(failures) < MOST_FAILURES:
                 failures.append(_failure(job, point, state))
-        self._open = still_open
-        last = self._unfinished_submission()
+        # While it waits for other jobs, its results may yet be set aside.
+        if not is_waiting:
+            self._open = still_open
+        last = self._unfinished_submission(still_open)
+        reasons = {*(task.waits_for for task in queue.tasks), *(one.why_it_waits() for one in queue.alive)}
         return Progress(
             directory=str(self._folder.path),
             staged=True,
@@ -54,18 +59,25 @@ class Watcher:
             running=counts[RUNNING],
             waiting=counts[WAITING],
             queued=queued,
-            pending_reasons=sorted({task.waits_for for task in queue.tasks} - {""}),
+            pending_reasons=sorted(reasons - {""}),
             stuck_reasons=sorted({task.waits_for for task in queue.tasks if task.is_stuck}),
             outage=redaction.hide(job, queue.outage) if queued else "",
             failures=failures,
             was_submitted=last is not None,
             scheduler_said=_scheduler_said(last, queue) if last else [],
+            has_driver=queue.may_try_again,
+            waits_for=sorted(job.upstream) if is_waiting else [],
+            obstacle=self._obstacle(job) if job.upstream and not is_waiting else None,
         )
 
-    def _unfinished_submission(self) -> Submission | None:
+    def _obstacle(self, job: Job) -> Problem | None:
+        found = waiting.obstacle(self._folder)
+        return Problem(redaction.hide(job, found.cause), found.remedy) if found else None
+
+    def _unfinished_submission(self, names: list[str]) -> Submission | None:
         """The latest submission, if it has points that are not done and was not cancelled."""
         for submission in list(every(self._folder))[-1:]:
-            if not submission.is_cancelled() and not set(self._open).isdisjoint(submission.points()):
+            if not submission.is_cancelled() and not set(names).isdisjoint(submission.points()):
                 return submission
         return None
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import os
 import secrets
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -14,14 +16,13 @@ from .._host.host import read_text
 from .._host.problem import Problem
 from . import folder as files
 from . import shell
+from .attempts import MOST_LOSSES, Policy
 from .folder import RunFolder
-from .job import Job
-from .point_folder import DONE, FAILED, INTERRUPTED, PointFolder
+from .job import ON_SLURM, Job
+from .point_folder import DONE, INTERRUPTED, RUNNING, WAITING, PointFolder
 from .points import Point
 from .recipe import Recipe
 from .schedulers.slurm import commands, environment
-
-ON_SLURM = ("slurm", "disbatch")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Submission:
         )
         return new
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return self.folder.own / "submissions" / self.token
 
@@ -61,6 +62,11 @@ class Submission:
     def retry_failed(self) -> bool:
         return bool(self._stored["retry_failed"])
 
+    @cached_property
+    def policy(self) -> Policy:
+        most_losses = math.inf if self.job.scheduler in ON_SLURM else MOST_LOSSES
+        return Policy(self.token, self.job.retries, self.retry_failed, most_losses)
+
     @property
     def example(self) -> Recipe:
         """One of its points, to try the job's setup and command with."""
@@ -68,16 +74,18 @@ class Submission:
 
     @cached_property
     def slurm(self) -> commands.Slurm:
-        variables = shell.environment(
-            self.example, self.folder.inputs, without=environment.of_the_outer_job()
-        )
-        return commands.Slurm(variables, self.job.sbatch_options, self.path / "cluster", self.waits_for_slurm)
+        return replace(slurm_for(self.folder, self.example, self.path), waits=self.waits_for_slurm)
 
     def points(self, part: str = "all") -> list[str]:
         return (self.path / f"points-{part}").read_text(encoding="utf-8").split()
 
     def write_points(self, names: list[str], part: str = "all") -> None:
         files.replace(self.path / f"points-{part}", "".join(f"{name}\n" for name in names).encode())
+
+    def has_come_to_rest(self) -> bool:
+        """Whether each point has been started, and none runs. The last is the likeliest to show otherwise."""
+        points = (self.folder.point(self.job, name) for name in reversed(self.points()))
+        return all(point.state() not in (WAITING, RUNNING) for point in points)
 
     def slurm_name(self, part: str = "all") -> str:
         return f"{self.job.name}.{self.token}.{part}"
@@ -96,7 +104,7 @@ class Submission:
         return sorted({task.ending for task in tasks} - {""})
 
     def has(self, mark: str) -> bool:
-        return (self.path / mark).exists()
+        return os.access(f"{self.path}/{mark}", os.F_OK)
 
     def is_cancelled(self) -> bool:
         return self.has("cancelled")
@@ -115,6 +123,14 @@ class Submission:
         with (self.path / "warnings").open("a", encoding="utf-8") as file:
             file.write(" ".join(text.split()) + "\n")
 
+    def say_why_it_waits(self, reason: str) -> None:
+        """No reason means that it does not."""
+        if reason != self.why_it_waits():
+            files.replace(self.path / "waits-for", reason.encode())
+
+    def why_it_waits(self) -> str:
+        return read_text(self.path / "waits-for")
+
     def warnings(self) -> list[str]:
         return read_text(self.path / "warnings").splitlines()
 
@@ -131,9 +147,17 @@ def every(folder: RunFolder) -> Iterator[Submission]:
         yield Submission(folder, file.parent.name)
 
 
-def is_due(state: str, point: PointFolder, token: str, *, retry_failed: bool) -> bool:
-    """Whether a submission that holds the point's lock should run it."""
-    return state != DONE and (state != FAILED or (retry_failed and point.start().submission != token))
+def end_those_that_are_done(folder: RunFolder) -> None:
+    """Their drivers or tasks may take a moment more, and must not seem to hold a restaged point."""
+    for one in (one for one in every(folder) if not one.has("ended")):
+        if all(folder.point(one.job, name).state() == DONE for name in reversed(one.points())):
+            one.mark("ended")
+
+
+def slurm_for(folder: RunFolder, example: Recipe, notes: Path) -> commands.Slurm:
+    """`notes` is the folder that keeps the cluster which sbatch chose."""
+    variables = shell.environment(example, folder.inputs, without=environment.of_the_outer_job())
+    return commands.Slurm(variables, example.job.sbatch_options, notes / "cluster")
 
 
 class Queue:
@@ -150,7 +174,9 @@ class Queue:
         # What Slurm's commands said, if they failed.
         self.outage = ""
         self._outages = outages
-        self._tokens: dict[str, str] = {}
+        # Whether a process of ours is at work, which may yet try a point again that has just ended.
+        self.has_driver = False
+        self._holders: dict[str, Submission] = {}
         self._requeued: set[str] = set()
         for submission in every(folder):
             if submission.has("ended"):
@@ -163,15 +189,21 @@ class Queue:
                 self.alive.append(submission)
             else:
                 self.over.append(submission)
-            self._tokens.update(dict.fromkeys(names, submission.token))
+            self._holders.update(dict.fromkeys(names, submission))
+            if has_driver and submission.job.scheduler not in ON_SLURM:
+                self.has_driver = True
 
     def holds(self, point: PointFolder) -> bool:
         """Whether one of them has yet to start this point, or to start it again."""
-        if point.name not in self._tokens:
+        if not (submission := self._holders.get(point.name)):
             return False
-        if point.start().submission != self._tokens[point.name]:
+        if (start := point.start()).submission != submission.token:
             return True
-        return point.name in self._requeued and point.state() == INTERRUPTED
+        state, code = point.state(), point.exit_code()
+        if state == INTERRUPTED and point.name in self._requeued:
+            return True
+        is_lost_on_slurm = code is None and submission.job.scheduler in ON_SLURM
+        return state != RUNNING and not is_lost_on_slurm and submission.policy.tries_again(start, code)
 
     def _ask_slurm(self, submission: Submission) -> list[str]:
         """Note the submission's tasks, and return their points."""
@@ -180,6 +212,8 @@ class Queue:
             self._requeued.update(submission.points())
             return submission.points()
         self.tasks += tasks
+        if submission.job.retries and any(task.state == "RUNNING" for task in tasks):
+            self.has_driver = True
         self._requeued.update(_points_of(submission, [task for task in tasks if task.may_be_requeued]))
         return _points_of(submission, tasks)
 

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ...module_utils._batch.contract import Failure, JobSummary, Progress, Summary
+from ...module_utils._batch.job import ON_SLURM
 from ...module_utils._host.problem import Problem
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
@@ -51,7 +52,7 @@ def unfinished(host: str, summary: Summary) -> list[HostProblem]:
             "It goes on; run batch.yml to wait again." if job.is_awaited else "See the problems above.",
         )
         for job in summary.jobs
-        if job.wanted == "finished" and job.progress.done < job.progress.points
+        if job.wanted == "finished" and not job.progress.is_finished
     ]
 
 
@@ -60,6 +61,10 @@ def progress_line(job: JobSummary) -> str:
     counts = [f"{progress.done:,} of {progress.points:,} done"]
     counts += [f"{count:,} {name}" for name in COUNTS[1:] if (count := getattr(progress, name))]
     line = f"{job.name}: {', '.join(counts)}"
+    if progress.waits_for:
+        return f"{line} (waits for {', '.join(progress.waits_for)})"
+    if progress.obstacle:
+        return f"{line} (held back)"
     if progress.outage:
         return f"{line} (Slurm does not answer)"
     return f"{line} ({', '.join(progress.pending_reasons)})" if progress.pending_reasons else line
@@ -76,10 +81,14 @@ def _item(host: str, job: JobSummary) -> Item:
 def _state(progress: Progress) -> str:
     if not progress.staged:
         return "not staged"
+    if progress.is_finished:
+        return "finished"
+    if progress.waits_for and not progress.running:
+        return "waiting"
     if progress.active:
         return "running" if progress.running else "queued"
-    if progress.done == progress.points:
-        return "finished"
+    if progress.obstacle:
+        return "held back"
     if progress.failed:
         return "failed"
     return "interrupted" if progress.interrupted or progress.was_submitted else "staged"
@@ -91,11 +100,12 @@ def _count(name: str) -> Column:
 
 def _footer(items: list[Item], skipped: list[dict[str, str]]) -> list[str]:
     lines = [f"Skipped {one['name']} on {one['host']}: {one['reason']}" for one in skipped]
-    lines += [
-        f"{job['name']} on {job['host']} waits in Slurm's queue: {', '.join(job['pending_reasons'])}"
-        for job in items
-        if job.get("pending_reasons")
-    ]
+    for job in items:
+        if job.get("waits_for"):
+            lines.append(f"{job['name']} on {job['host']} waits for {', '.join(job['waits_for'])}")
+        if job.get("pending_reasons"):
+            waits = "waits in Slurm's queue" if job["scheduler"] in ON_SLURM else "waits"
+            lines.append(f"{job['name']} on {job['host']} {waits}: {', '.join(job['pending_reasons'])}")
     if staged := [job for job in items if job["state"] == "staged"]:
         totals = f"jobs {len(staged):,}, points {sum(job['waiting'] for job in staged):,}"
         if nodes := sum(job["nodes"] or 0 for job in staged):
@@ -108,6 +118,8 @@ def _problems(host: str, job: JobSummary) -> list[HostProblem]:
     if job.wanted == "cancelled":
         return []
     found = [*_failed_points(job.progress), *_slurm_problems(job.progress), *_abandoned_points(job.progress)]
+    if obstacle := job.progress.obstacle:
+        found.append(Problem(f"It is held back: {obstacle.cause}", obstacle.remedy))
     return [HostProblem(host, f"{job.name}: {problem.cause}", problem.remedy) for problem in found]
 
 
@@ -146,7 +158,7 @@ def _abandoned_points(progress: Progress) -> Iterator[Problem]:
     count = progress.interrupted
     if progress.was_submitted:
         count += progress.waiting - progress.queued
-    if not count:
+    if not count or progress.waits_for:
         return
     cause = f"{count:,} of its points stopped or never started."
     killed = next((failure for failure in progress.failures if failure.state == "interrupted"), None)

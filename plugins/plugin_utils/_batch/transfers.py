@@ -206,7 +206,7 @@ def _wait(remote: Remote, jobs: list[JobSummary], timeout: int) -> list[JobSumma
     latest = {job.progress.directory: job for job in jobs}
     pause, shown = FIRST_PAUSE, set[str]()
     while (left := deadline - time.monotonic()) > 0:
-        awaited = [directory for directory, job in latest.items() if job.is_awaited]
+        awaited = _awaited(list(latest.values()))
         if not awaited:
             break
         lines = set()
@@ -220,6 +220,16 @@ def _wait(remote: Remote, jobs: list[JobSummary], timeout: int) -> list[JobSumma
             remote.output.show(f"{remote.host}: {line}")
         pause, shown = min(LONGEST_PAUSE, pause * 1.3), lines
     return list(latest.values())
+
+
+def _awaited(jobs: list[JobSummary]) -> list[str]:
+    """The directories of the jobs to be finished, and of those that they wait for, which come before them."""
+    needed, found = set[str](), []
+    for job in reversed(jobs):
+        if job.is_awaited or (job.name in needed and job.progress.can_advance):
+            needed.update(job.progress.waits_for)
+            found.append(job.progress.directory)
+    return found[::-1]
 
 
 def _fetch(remote: Remote, job: JobSummary) -> Fetched:

@@ -175,6 +175,28 @@ def test_jobs_on_another_cluster_are_found_and_cancelled_there():
     assert slurm("squeue -h -o %j") == "other"
 
 
+def test_a_chain_runs_by_itself_on_the_nodes_that_it_names_with_retries_and_timeouts():
+    def job(name, script, **more):
+        command = ["bash", "-c", script]
+        return {"name": name, "directory": f"runs/{name}", "command": command, "scheduler": "slurm", **more}
+
+    # Its first attempt runs out of time.
+    slow_once = "[ -e .attempt-1 ] || sleep 600; echo $(hostname) $(cat needs/first/run/data) > out"
+    limits = {"timeout": "0:00:02", "retries": 1, "resources": {"hosts": ["node4"]}}
+    chain = [
+        job("last", "cat needs/middle/*/out > all", needs=["middle"], scheduler="disbatch", **ENVIRONMENT),
+        job("middle", slow_once, needs=["first"], sweep={"n": [1, 2]}, **limits),
+        job("first", "echo 10 > data"),
+    ]
+    chain[0]["resources"] = {"cpus": 5}
+    fleet.play("batch", batch_jobs=chain, batch_job_state="submitted").failed("No node that job last may use")
+    chain[0]["resources"] = {}
+    fleet.play("batch", batch_jobs=chain, batch_job_state="submitted").succeeded().says("waits for middle")
+    wait_until((HOME / "runs/last/run/.meshfleet-exit-0").exists, "the chain to end")
+    assert written("last", "all") == ["node4 10\nnode4 10"]
+    assert len(written("middle", ".attempt-1/.meshfleet-exit-124")) == 2
+
+
 def test_a_wait_outlasts_drained_nodes():
     administer("scontrol update NodeName=node3,node4 State=DRAIN Reason=maintenance")
     try:

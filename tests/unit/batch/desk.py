@@ -110,7 +110,14 @@ class Desk:
                     os.kill(int(process.name), signal.SIGKILL)
 
     def kill_supervisor(self, name):
-        os.kill(int((self.runs / name / ".meshfleet-started").read_text().split()[2]), signal.SIGKILL)
+        os.kill(self.supervisor(name), signal.SIGKILL)
+
+    def supervisor(self, name):
+        return int((self.runs / name / ".meshfleet-started").read_text().split()[2])
+
+    def kill_guard(self, name):
+        """The supervisor's parent, which would end what that leaves."""
+        os.kill(int(Path(f"/proc/{self.supervisor(name)}/stat").read_text().split()[3]), signal.SIGKILL)
 
     def kill_point(self, name):
         """All its processes, as a crash of the host would."""

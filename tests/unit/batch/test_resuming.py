@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch import status, workspace
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import PointFolder
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import PointFolder, Start
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.submissions import Submission
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
 from tests.unit.batch.desk import until
@@ -205,7 +205,7 @@ def test_a_point_that_starts_while_it_is_looked_at_keeps_its_job_active(desk, mo
 
     def state_and_then_start(point):
         state = real(point)
-        point.mark_started(submission.token, "here")
+        point.mark_started(Start(submission.token, "here"))
         return state
 
     monkeypatch.setattr(PointFolder, "state", state_and_then_start)

@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch import status
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import Start
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.schedulers.slurm import (
     commands,
     scheduler,
@@ -46,7 +48,7 @@ def site(desk, calls, monkeypatch):
                 return answer.pop(0) if len(answer) > 1 else answer[0]
             return answer(arguments) if callable(answer) else answer
 
-        for program in ("sbatch", "scancel", "scontrol", "squeue"):
+        for program in ("sbatch", "scancel", "scontrol", "sinfo", "squeue"):
             desk.write(f"bin/{program}", "", 0o755)
         variables = {"PATH": str(desk.path / "bin"), **(variables or {})}
         made = commands.Slurm(variables, options, desk.path / "cluster", run=run)
@@ -174,7 +176,7 @@ def test_a_requeued_task_holds_its_interrupted_point(desk, site, state, restarts
     made = submission(desk)
     killed, failed = (made.folder.point(made.job, name) for name in ("n=0", "n=1"))
     for point in (killed, failed):
-        point.mark_started(made.token, "node")
+        point.mark_started(Start(made.token, "node"))
     failed.mark_ended(3)
     site(squeue=listing(made.slurm_name(), state=state, restarts=restarts))
     with made.folder.locks.holding(made.token if has_feeder else "another"):
@@ -292,3 +294,44 @@ def test_a_task_line_works_on_the_copy_that_it_is_run_in(desk):
     copy = shutil.copytree(desk.runs, desk.path / "copy", symlinks=True)
     subprocess.run(["bash", "-c", (copy / "TaskFile").read_text()], cwd=copy, check=True)
     assert ((copy / "run/ran").exists(), (desk.runs / "run/ran").exists()) == (True, False)
+
+
+NODES = Completed(
+    0,
+    "cpu1|64|256000|(null)|amd,rome\n"
+    "big1|32|128000|gpu:a100:4(S:0-1),shard:a100:16|amd\n"
+    "big2|32|128000|gpu:2|v100\n"
+    "mi1|32|128000|gpu:mi250x:8|(null)\n"
+    "mi1|32|128000|gpu:mi250x:8|(null)\n",
+)
+
+
+@pytest.mark.parametrize(
+    ("resources", "directives", "excluded"),
+    [
+        ({"accelerator": "nvidia", "gpus": 0.5}, [], ["cpu1", "mi1"]),
+        ({"accelerator": "amd", "gpus": 1}, [], ["big1", "big2", "cpu1"]),
+        ({"hosts": ["big1", "big2"], "gpus": 1}, ["--exclude=big2"], ["cpu1", "mi1", "big2"]),
+    ],
+)
+def test_hosts_and_accelerator_rule_the_other_nodes_out(desk, site, calls, resources, directives, excluded):
+    site(sbatch=QUEUED, sinfo=NODES)
+    made = submission(desk, resources=resources, slurm={"directives": directives})
+    scheduler.Arrays(made).top_up()
+    *_, last = (word for word in calls[-1] if word.startswith("--exclude="))
+    assert Path(last.partition("=")[2]).read_text().split() == excluded
+    assert "--gres=gpu:1" in calls[-1]
+
+
+@pytest.mark.parametrize(
+    ("resources", "phrase"),
+    [
+        ({"hosts": ["big9"]}, "not one of Slurm's nodes"),
+        ({"hosts": ["cpu1"], "accelerator": "amd"}, "gpu:mi250x:8"),
+        ({"accelerator": "nvidia", "gpus": 5}, "No node that job"),
+    ],
+)
+def test_what_no_node_of_the_cluster_has_is_refused(desk, site, resources, phrase):
+    site(sinfo=NODES)
+    with pytest.raises(Problem, match=phrase):
+        scheduler.node_options(submission(desk, resources=resources))

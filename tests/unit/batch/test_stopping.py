@@ -48,9 +48,10 @@ def test_a_cancelled_point_is_gone_however_it_was_wrapped(desk, command):
 
 @pytest.mark.parametrize("then", ["cancelled", "submitted"])
 def test_what_a_killed_supervisor_left_is_ended_before_the_folder_is_used(desk, then):
-    program = "import subprocess; subprocess.run(['bash', 't.sh'], start_new_session=True)"
+    program = "import subprocess; subprocess.Popen(['bash', 't.sh'], start_new_session=True)"
     job = start(desk, "python3", "-c", program)
     desk.kill_driver()
+    desk.kill_guard("run")
     desk.kill_supervisor("run")
     until(lambda: desk.apply(job)[0].interrupted)
     assert is_alive(pids(desk)[0])

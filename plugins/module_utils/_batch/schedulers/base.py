@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import abc
 import contextlib
-import os
 import resource
 import subprocess
 from collections.abc import Mapping
 
-from .. import shell
+from .. import detached, shell
 from ..folder import RunFolder
 from ..locks import Lock
 from ..recipe import Recipe
 from ..submissions import Submission
 
-LOCK_VARIABLE = "MESHFLEET_LOCK"
-
 
 class Scheduler(abc.ABC):
+    @abc.abstractmethod
+    def check_placement(self, folder: RunFolder, example: Recipe) -> list[str]:
+        """Refuse a job that no host can ever run. Return any warnings."""
+
     def check(self, folder: RunFolder, example: Recipe) -> dict[str, str]:
-        """Refuse a job that could not run, before it is submitted. Return the variables for `start`."""
+        """Refuse a job whose setup or command could not run. Return the variables for `start`."""
+        shell.prepare(example.job, folder.inputs)
         variables = shell.environment(example, folder.inputs)
         shell.check(example, folder.inputs, variables)
         return variables
@@ -30,8 +32,8 @@ class Scheduler(abc.ABC):
         """Hand the points over. If that takes a process of ours, `detach` one."""
 
     @abc.abstractmethod
-    def serve(self, submission: Submission, arguments: list[str]) -> None:
-        """The work of that process."""
+    def serve(self, submission: Submission, arguments: list[str]) -> bool:
+        """The work of that process, which may be started again after a reboot. Return whether it is over."""
 
     def cancel(self, submission: Submission) -> None:  # noqa: B027 (our own processes obey the mark)
         """Take back a submission that has just been marked as cancelled."""
@@ -44,31 +46,22 @@ class Scheduler(abc.ABC):
         """Only if `has_orphans`."""
 
 
-def driver_command(python: list[str], submission: Submission, verb: str, *arguments: str) -> list[str]:
-    folder = submission.folder
-    return [*python, "-I", str(folder.driver), str(folder.path), verb, submission.token, *arguments]
-
-
 def detach(
-    python: list[str], submission: Submission, lock: Lock, variables: Mapping[str, str], *arguments: str
+    submission: Submission, lock: Lock, variables: Mapping[str, str], *arguments: str
 ) -> subprocess.Popen[bytes]:
     """Start a process that calls `serve`. It holds the submission's lock for as long as it lives."""
-    with submission.log.open("ab") as log:
-        return subprocess.Popen(
-            driver_command(python, submission, "serve", *arguments),
-            cwd=submission.path,
-            env={**variables, LOCK_VARIABLE: str(lock.descriptor)},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=[lock.descriptor],
-            start_new_session=True,
-        )
-
-
-def keep_lock_from_children() -> None:
-    """In a detached process. The submission then ends with it, whatever Ray leaves behind."""
-    os.set_inheritable(int(os.environ.pop(LOCK_VARIABLE)), False)
+    process, warnings = detached.start(
+        submission.folder,
+        submission.token,
+        lock,
+        python=submission.job.python,
+        arguments=["serve", submission.token, *arguments],
+        variables=variables,
+        log=submission.log,
+    )
+    for warning in warnings:
+        submission.warn(warning)
+    return process
 
 
 def raise_open_file_limit() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ from ..points import Point
 from ..recipe import Recipe
 from ..submissions import Submission
 from .slurm import environment
-from .slurm.scheduler import SlurmScheduler, default_options, mebibytes, path_options
+from .slurm.scheduler import SlurmScheduler, default_options, mebibytes, node_options, path_options
 
 
 class DisbatchScheduler(SlurmScheduler):
@@ -27,7 +28,7 @@ class DisbatchScheduler(SlurmScheduler):
         files.replace(tasks, "".join(lines).encode())
         size = [f"--ntasks={min(len(names), job.parallel or len(names))}", f"--cpus-per-task={job.cpus}"]
         if job.gpus:
-            size.append(f"--gpus-per-task={job.gpus}")
+            size.append(f"--gpus-per-task={math.ceil(job.gpus)}")
         if job.memory_bytes:
             size.append(f"--mem-per-cpu={mebibytes(job.memory_bytes / job.cpus)}")
         logs = str(_plain_folder(submission) / "disbatch")
@@ -35,7 +36,7 @@ class DisbatchScheduler(SlurmScheduler):
         exports = [f"{name}={value}" for name, value in environment.EXPORT_ALL.items()]
         start = shlex.join([program, "-p", logs, TASK_FILE])
         wrapped = f"export {' '.join(exports)}; exec {start}"
-        ours = [*path_options(submission, submission.path), f"--wrap={wrapped}"]
+        ours = [*path_options(submission, submission.path), *node_options(submission), f"--wrap={wrapped}"]
         submission.slurm.submit(submission.slurm_name(), default_options(job, ["--export=ALL", *size]), ours)
 
 

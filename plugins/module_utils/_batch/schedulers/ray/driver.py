@@ -1,41 +1,38 @@
-"""Spreading a submission's points over Ray, and bringing their output back."""
+"""Spreading a submission's points over Ray, and seeing each to its end whatever becomes of the nodes."""
 
 from __future__ import annotations
 
+import secrets
 import time
 from collections import deque
-from dataclasses import dataclass
-from typing import IO, Any
+from dataclasses import replace
+from typing import Any
 
 from ...._host.problem import Problem
-from ... import archives, disk, pool
-from ...locks import Lock
-from ...point_folder import LOG, PointFolder
+from ... import commits, pool
+from ...claims import claim
+from ...point_folder import INTERRUPTED, Start
+from ...points import Point
 from ...submissions import Submission
 from ...workspace import Workspace
-from . import spool
-from .fleet import Fleet
+from .events import Chunk, Ended, Event, Logged, Running
+from .fleet import Fleet, NoAnswer, NodeFault
+from .nodes import Nodes, Visit
+from .receiving import Attempt, Task
 from .seats import Seats
 
-# How long points wait for a node that can run them to come back.
-NO_NODES_SECONDS = 300
-
-
-@dataclass
-class Attempt:
-    """A point that has been handed to Ray."""
-
-    point: PointFolder
-    lock: Lock
-    token: str
-    archive: IO[bytes]
-    # Whether the point has been staged or run anew since, so that this is only an earlier one.
-    is_stale: bool = False
-    host: str = ""
-    has_logged: bool = False
+# What a task of quick points should take, and the most that it gets.
+BATCH_SECONDS, MOST_POINTS = 0.4, 100
+POLL_SECONDS = 0.5
+# How long a new driver waits for a node that may have a point's result, as after a reboot of the head.
+RETURN_SECONDS = 45
+# A task that has not begun by then is waiting for room.
+QUEUED_SECONDS = 2
 
 
 def drive(submission: Submission) -> None:
+    """It exits with 0 once the submission is over. Otherwise the scheduler starts it again."""
+
     def cancelled() -> bool:
         # Whoever submitted need not wait with us.
         submission.mark("ready")
@@ -47,141 +44,227 @@ def drive(submission: Submission) -> None:
         with seats.connecting():
             if submission.is_cancelled():
                 return
-            driver = Driver(submission, Fleet(submission, code))
-        driver.drive()
+            fleet = Fleet(submission, code)
+        try:
+            Driver(submission, fleet).drive()
+        except Problem as problem:
+            submission.fail(problem)
+        except fleet.ray.exceptions.RayError:
+            raise
+        except Exception as error:
+            submission.fail(Problem(f"Its driver has failed: {error!r}.", "Mend that, and run batch.yml."))
+            raise
+        finally:
+            fleet.is_closed = True
+
+
+def recall(submission: Submission) -> None:
+    """Stop the points that a dead driver has left."""
+    Nodes(submission, Fleet(submission, submission.folder.driver.read_bytes())).ask_all("stop", 100)
 
 
 class Driver:
     def __init__(self, submission: Submission, fleet: Fleet) -> None:
         self._submission, self._folder, self._job = submission, submission.folder, submission.job
-        self._fleet = fleet
-        self._attempts: dict[Any, Attempt] = {}
+        self._fleet, self._nodes, self._policy = fleet, Nodes(submission, fleet), submission.policy
+        self._queue = deque(submission.points())
+        self._ours = set(self._queue)
+        # By their streams.
+        self._tasks: dict[Any, Task] = {}
+        # Points that a host may still have: by name, that host and the time until which it is waited for.
+        self._parked: dict[str, tuple[str, float]] = {}
+        # Attempts that did not succeed and have been stored. A node may list one until it has discarded it.
+        self._stored: set[tuple[str, str]] = set()
         self._discards: list[Any] = []
-        self._no_nodes_since: float | None = None
-        self._next_check = 0.0
+        self._batch_size, self._next_poll = 1, 0.0
+        self._returns_until = time.monotonic() + (RETURN_SECONDS if submission.has("prepared") else 0)
+        self._visited: set[str] = set()
 
     def drive(self) -> None:
         try:
-            self._fleet.prepare()
+            for visit in self._nodes.visit_all():
+                self._attach_to_survivors(visit)
             self._submission.mark("ready")
-            self._attach_to_survivors()
-            self._run(deque(self._submission.points()))
+            while self._queue or self._tasks or self._parked:
+                if time.monotonic() >= self._next_poll:
+                    self._poll()
+                # Twice the slots, so that none idles while its next point travels.
+                window = self._job.parallel or 2 * self._nodes.capacity
+                while self._queue and self._nodes.usable and len(self._tasks) < window:
+                    self._dispatch(min(self._batch_size, 1 + len(self._queue) // window))
+                if not self._tasks and (self._queue or self._parked):
+                    time.sleep(POLL_SECONDS)
+                for stream in self._fleet.ray.wait(list(self._tasks), timeout=POLL_SECONDS)[0]:
+                    self._receive(stream)
         finally:
-            self._clean_up()
-
-    def _attach_to_survivors(self) -> None:
-        for host, survivors in self._fleet.ask(list(self._fleet.hosts()), "survivors").items():
-            for (token, name), is_running in survivors.items():
-                point = self._folder.point(self._job, name)
-                is_latest = point.start().submission == token
-                if not point.path.is_dir() or (is_latest and point.exit_code() is not None):
-                    self._discards.append(self._fleet.tell(host, "discard", token, name))
-                elif lock := point.locks.take(name if is_latest else f"{token}/{name}"):
-                    attempt = Attempt(point, lock, token, spool.buffer(self._folder.own), not is_latest)
-                    self._attempts[self._fleet.collect(host, token, name, is_running=is_running)] = attempt
-
-    def _run(self, names: deque[str]) -> None:
-        # Twice the slots, so that none idles while its next point travels.
-        window = self._job.parallel or 2 * self._fleet.capacity
-        attached = {attempt.point.name for attempt in self._attempts.values() if not attempt.is_stale}
-        due, names = attached.intersection(names), deque(name for name in names if name not in attached)
-        while names or self._attempts:
+            self._fleet.ray.wait(self._discards, num_returns=len(self._discards), timeout=10)
             if self._submission.is_cancelled():
-                names.clear()
-                due.clear()
-                self._cancel()
-            while names and len(self._attempts) < window:
-                self._dispatch(names.popleft())
-            for stream in self._fleet.ray.wait(list(self._attempts), timeout=1)[0]:
-                ended = self._receive(stream)
-                # What an earlier driver left gets its turn now, in case it was only interrupted.
-                if ended and not ended.is_stale and ended.point.name in due:
-                    due.remove(ended.point.name)
-                    names.append(ended.point.name)
-            self._check_nodes()
+                self._nodes.ask_all("stop", 60)
+            self._nodes.ask_all("remove_if_empty", 10)
 
-    def _dispatch(self, name: str) -> None:
-        point, token = self._folder.point(self._job, name), self._submission.token
-        work = Workspace(point, self._job, self._folder.inputs)
-        if claimed := pool.claim(work, token, retry_failed=self._submission.retry_failed):
-            point.mark_started(token)
-            attempt = Attempt(point, claimed[1], token, spool.buffer(self._folder.own))
-            self._attempts[self._fleet.run(claimed[0])] = attempt
+    def _dispatch(self, count: int) -> None:
+        key, attempts = f"{self._policy.token}-{secrets.token_hex(4)}", {}
+        sent: list[tuple[Point, Start]] = []
+        while self._queue and len(sent) < count:
+            work = self._workspace(name := self._queue.popleft())
+            if not self._may_have_a_result(work) and (claimed := claim(work, self._policy)):
+                start = replace(claimed.start, task=key)
+                work.point.mark_started(start)
+                attempts[name] = Attempt(work, claimed.lock, start, claimed.recipe.files)
+                sent.append((claimed.recipe.point, start))
+                # It may be what brings its nodes down, so no other goes after it.
+                count = 0 if start.losses else count
+        if sent:
+            self._tasks[self._fleet.run(self._nodes.usable, sent)] = Task(key, attempts, time.monotonic())
 
-    def _receive(self, stream: Any) -> Attempt | None:
-        """Take a stream's next item, and return its attempt if that was the last."""
-        attempt = self._attempts[stream]
+    def _may_have_a_result(self, work: Workspace) -> bool:
+        """Park the point if it was on a node that has yet to come back."""
+        if time.monotonic() > self._returns_until or work.point.state() != INTERRUPTED:
+            return False
+        if (host := work.point.start().host) and host not in self._visited:
+            self._parked[work.point.name] = (host, self._returns_until)
+        return work.point.name in self._parked
+
+    def _receive(self, stream: Any) -> None:
+        task = self._tasks[stream]
         try:
-            item = self._fleet.ray.get(next(stream))
-        except (self._fleet.ray.exceptions.RayError, StopIteration) as error:
-            print(f"{attempt.point.name}: {' '.join(str(error).split())[-300:]}", flush=True)
-            return self._finish(stream)
-        if isinstance(item, bytes):
-            attempt.archive.write(item)
-        elif isinstance(item, str):
-            attempt.host = item
-            if not attempt.is_stale:
-                attempt.point.mark_started(attempt.token, item)
-        elif isinstance(item, spool.Logged):
-            self._log(attempt, item.text)
+            events: list[Event] = self._fleet.get(next(stream), task.node_id)
+        except StopIteration:
+            self._finish(stream)
+        except NoAnswer as error:
+            print(f"{next(iter(task.attempts), 'A task')} on {task.host or 'Ray'}: {error}", flush=True)
+            self._fail(stream, leave_out=isinstance(error, NodeFault))
         else:
-            self._store(attempt, item)
-            return self._finish(stream)
-        return None
+            self._handle(task, events)
 
-    def _log(self, attempt: Attempt, text: bytes) -> None:
-        if not attempt.is_stale:
-            # A stream begins with the log's first byte, whatever an earlier driver has had.
-            with (attempt.point.path / LOG).open("ab" if attempt.has_logged else "wb") as log:
-                log.write(text)
-            attempt.has_logged = True
+    def _handle(self, task: Task, events: list[Event]) -> None:
+        ended = []
+        for event in events:
+            if isinstance(event, Running):
+                task.note_running(event)
+            elif isinstance(event, Logged):
+                task.add_to_log(event)
+            elif isinstance(event, Chunk):
+                task.add_to_archive(event, self._folder.own)
+            elif isinstance(event, Ended):
+                ended.append((task.store(event), event.code))
+            else:
+                self._batch_size = max(1, min(MOST_POINTS, int(BATCH_SECONDS / event.seconds_a_point)))
+                for name in reversed(event.names):
+                    self._let_go(task.attempts.pop(name), None)
+        commits.mark_ended(
+            [(one.work.point, code) for one, code in ended if code is not None and not one.is_stale]
+        )
+        for attempt, code in ended:
+            if code != 0 or attempt.is_stale:
+                self._stored.add((task.key, attempt.work.point.name))
+            self._let_go(attempt, code)
 
-    def _store(self, attempt: Attempt, ended: spool.Ended) -> None:
-        point = attempt.point
-        if attempt.is_stale:
-            archives.unpack(attempt.archive, point.new_attempt())
-        else:
-            self._replace_contents(point, attempt.archive, ended.unchanged)
-            if ended.code is not None:
-                point.mark_ended(ended.code)
-        self._discards.append(self._fleet.tell(attempt.host, "discard", attempt.token, point.name))
-
-    def _replace_contents(self, point: PointFolder, archive: IO[bytes], unchanged: list[str]) -> None:
-        """The folder becomes what the node's was, as if the point had run here."""
-        record = point.record()
-        work = Workspace(point, self._job, self._folder.inputs).as_recorded(record)
-        if not work.is_as_staged(work.read(record.get("names", ())), but=[LOG]):
-            # An earlier driver died while it stored this, or the user has put something here.
-            work.set_aside()
-        for name in work.contents():
-            disk.remove(point.path / name)
-        archives.unpack(archive, point.path)
-        work.tree.link(unchanged)
-
-    def _finish(self, stream: Any) -> Attempt:
-        attempt = self._attempts.pop(stream)
-        attempt.archive.close()
+    def _let_go(self, attempt: Attempt, code: int | None) -> None:
+        """No code means that the attempt was lost, or never began."""
         attempt.lock.release()
-        return attempt
-
-    def _cancel(self) -> None:
-        for stream, attempt in self._attempts.items():
-            if not attempt.host:
-                self._fleet.ray.cancel(stream)
-        self._fleet.stop_points()
-
-    def _check_nodes(self) -> None:
-        now = time.monotonic()
-        if now < self._next_check:
+        name, start = attempt.work.point.name, attempt.start
+        if attempt.is_stale or code == 0 or name not in self._ours or self._submission.is_cancelled():
             return
-        self._next_check = now + 5
-        self._discards = self._fleet.ray.wait(self._discards, num_returns=len(self._discards), timeout=0)[1]
-        self._no_nodes_since = (self._no_nodes_since or now) if self._fleet.has_no_nodes() else None
-        if self._no_nodes_since and now - self._no_nodes_since > NO_NODES_SECONDS:
-            raise Problem(
-                f"Every Ray node that can run job {self._job.name} has left.", "Wake them, and run batch.yml."
+        # What an earlier submission left has yet to have its turn in this one.
+        if start.submission != self._policy.token or self._policy.tries_again(start, code):
+            self._queue.appendleft(name)
+        elif code is None:
+            print(f"{name} has lost its node {start.losses + 1} times, and is not tried again.", flush=True)
+
+    def _finish(self, stream: Any) -> None:
+        task = self._tasks.pop(stream)
+        task.close()
+        for attempt in reversed(task.attempts.values()):
+            self._let_go(attempt, None)
+        if task.stored and task.node_id not in self._fleet.dead:
+            self._discards.append(
+                self._fleet.tell(task.host, "discard", [(task.key, n) for n in task.stored])
             )
 
-    def _clean_up(self) -> None:
-        self._fleet.ray.wait(self._discards, num_returns=len(self._discards), timeout=30)
-        self._fleet.ask(list(self._fleet.hosts()), "remove_if_empty")
+    def _fail(self, stream: Any, *, leave_out: bool) -> None:
+        """Its worker has died, or could not do its work. The point may run on, so its node is asked first."""
+        task = self._tasks[stream]
+        if not task.host and task.attempts and not self._submission.is_cancelled():
+            # It counts as a loss, or a fault of Ray's would keep the point circling.
+            task.note_running(Running(next(iter(task.attempts)), "Ray", ""))
+        elif task.node_id not in self._fleet.dead:
+            for name, attempt in [*task.attempts.items()]:
+                if not attempt.is_stale and self._policy.tries_again(attempt.start, None):
+                    task.attempts.pop(name).lock.release()
+                    self._parked[name] = (task.host, time.monotonic() + RETURN_SECONDS)
+            self._nodes.visit_again(task.host, leave_out=leave_out)
+        self._finish(stream)
+
+    def _poll(self) -> None:
+        now, before = time.monotonic(), set(self._nodes.usable.values())
+        self._next_poll = now + POLL_SECONDS
+        for visit in self._nodes.poll():
+            self._attach_to_survivors(visit)
+        have_changed = before != set(self._nodes.usable.values())
+        for stream, task in [*self._tasks.items()]:
+            if task.node_id in self._fleet.dead:
+                print(f"{task.host} is lost, with {', '.join(task.attempts) or 'no point'}.", flush=True)
+                self._withdraw(stream)
+            elif not task.node_id and have_changed:
+                task.withdraw_at = task.sent_at + QUEUED_SECONDS
+            if stream in self._tasks and not task.node_id and now >= task.withdraw_at:
+                # It may be waiting for the very node that has gone, and is not offered to a new one.
+                self._withdraw(stream)
+        gone = self._visited - self._fleet.alive.keys()
+        self._unpark([name for name, (host, until) in self._parked.items() if now > until or host in gone])
+        self._discards = self._fleet.ray.wait(self._discards, num_returns=len(self._discards), timeout=0)[1]
+        self._submission.say_why_it_waits("" if self._nodes.usable else "no Ray node that can run it is up")
+        if self._submission.is_cancelled():
+            self._cancel()
+
+    def _withdraw(self, stream: Any) -> None:
+        self._fleet.cancel(stream)
+        if not self._tasks[stream].node_id:
+            # In case it had just begun.
+            for host in self._nodes.usable:
+                self._nodes.visit_again(host, 5)
+        self._finish(stream)
+
+    def _cancel(self) -> None:
+        self._queue.clear()
+        self._parked.clear()
+        for stream in [stream for stream, task in self._tasks.items() if not task.node_id]:
+            self._withdraw(stream)
+        self._nodes.ask_all("stop", 60)
+
+    def _attach_to_survivors(self, visit: Visit) -> None:
+        """What a node has from an earlier driver, or from before it was lost."""
+        if visit.survivors is None:
+            return
+        node, obsolete = visit.node, []
+        followed = {(task.key, name) for task in self._tasks.values() for name in task.attempts}
+        for run in visit.survivors.keys() - followed:
+            (key, name), is_running = run, visit.survivors[run]
+            work = self._workspace(name)
+            start = work.point.start()
+            is_latest = (start.task or start.submission) == key
+            if (
+                not work.point.path.is_dir()
+                or run in self._stored
+                or (is_latest and work.point.exit_code() is not None)
+            ):
+                obsolete.append(run)
+            elif lock := work.point.locks.take(name if is_latest else f"{key}/{name}"):
+                if is_running and not is_latest:
+                    self._discards.append(self._fleet.tell(node.host, "stop", [run]))
+                stream = self._fleet.collect(node, key, name, is_running=is_running and is_latest)
+                attempts = {name: Attempt(work, lock, start, is_stale=not is_latest)}
+                self._tasks[stream] = Task(key, attempts, time.monotonic(), node.host, node.node_id)
+        if obsolete:
+            self._discards.append(self._fleet.tell(node.host, "discard", obsolete))
+        self._visited.add(node.host)
+        self._unpark([name for name, (host, _) in self._parked.items() if host == node.host])
+
+    def _unpark(self, names: list[str]) -> None:
+        for name in names:
+            del self._parked[name]
+        self._queue.extendleft(names)
+
+    def _workspace(self, name: str) -> Workspace:
+        return Workspace(self._folder.point(self._job, name), self._job, self._folder.inputs)

@@ -1,30 +1,47 @@
-"""The Ray nodes that can run a job, and calls to their spools. It runs on the fleet's Python."""
+"""A driver's connection to Ray: which nodes are alive, and calls to their spools."""
 
 from __future__ import annotations
 
 import contextlib
 import io
+import math
+import signal
 import tempfile
+import threading
+import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from ...._host.host import read_text
-from ...._host.problem import Problem
 from ... import runner
-from ...recipe import Recipe
+from ...point_folder import Start
+from ...points import Point
 from ...submissions import Submission
-from .spool import HOST_LABEL, Spool, pack_store
+from . import offers, tasks
+from .offers import HOST_LABEL, Offer
+from .spool import Spool
 
 ANSWER_SECONDS = 330
+LOOK_SECONDS = 1
+# As long as Ray's own processes wait for their head.
+SILENCE_SECONDS = 60
+
+
+class NoAnswer(Exception):
+    """From one node."""
+
+
+class NodeFault(NoAnswer):
+    """Our code has failed on it, as on a full disk."""
 
 
 def _call(spool: Spool, method: str, *arguments: Any) -> Any:
     return getattr(spool, method)(*arguments)
 
 
-def _stream(spool: Spool, method: str, *arguments: Any) -> Iterator[Any]:
-    yield from getattr(spool, method)(*arguments)
+def _stream(task: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
+    yield from task(*arguments)
 
 
 class Fleet:
@@ -37,105 +54,80 @@ class Fleet:
             driver.extractall(folder)
             package = f"{folder}/{__name__.partition('.')[0]}"
             ray.init(log_to_driver=False, logging_level="ERROR", runtime_env={"py_modules": [package]})
-        self.ray, self._submission, self._job = ray, submission, submission.job
+        self.ray, self._job, self._umask = ray, submission.job, runner.umask()
         self._spool = Spool(read_text(submission.folder.id_file))
         # Ray must not repeat a task: the point may have finished on a node that is only out of reach.
         self._call = ray.remote(num_cpus=0, max_retries=0)(_call)
         self._stream = ray.remote(num_cpus=0, max_retries=0, _generator_backpressure_num_objects=4)(_stream)
-        self._needs = {"CPU": self._job.cpus, "GPU": self._job.gpus, "memory": self._job.memory_bytes}
-        # The nodes that can run the job, and how many of its points each has room for.
-        self._usable: dict[str, int] = {}
-        self._umask = runner.umask()
-
-    def hosts(self) -> dict[str, dict[str, Any]]:
-        """The living nodes, by a name that a reboot does not change."""
-        return {node["Labels"][HOST_LABEL]: node for node in self.ray.nodes() if node["Alive"]}
-
-    @property
-    def capacity(self) -> int:
-        return sum(self._usable.values())
-
-    def has_no_nodes(self) -> bool:
-        return not self._usable.keys() & self.hosts().keys()
-
-    def prepare(self) -> None:
-        """Find the nodes that are large enough and have what the job runs, and send them its inputs."""
-        hosts = self.hosts()
-        room = {
-            host: min(int(node["Resources"].get(key, 0) // need) for key, need in self._needs.items() if need)
-            for host, node in hosts.items()
-        }
-        large = [host for host in hosts if room[host]]
-        if not large:
-            offers = "; ".join(f"{host} has {_amounts(node['Resources'])}" for host, node in hosts.items())
-            raise Problem(
-                f"No Ray node can run a point of job {self._job.name}, "
-                f"which asks for {_amounts(self._needs)}: {offers}.",
-                "Ask for less under `resources`, or wake a larger node.",
-            )
-        self._send_inputs(
-            [h for h, has in self.ask(large, "has_inputs", self._job.inputs).items() if not has]
-        )
-        supplied = [host for host, has in self.ask(large, "has_inputs", self._job.inputs).items() if has]
-        obstacles = self.ask(supplied, "obstacle", self._submission.example)
-        self._usable = {host: room[host] for host, obstacle in obstacles.items() if not obstacle}
-        for host, obstacle in obstacles.items():
-            if obstacle and not self._usable:
-                raise obstacle
-            if obstacle:
-                self._submission.warn(f"{host} is left out. {obstacle.cause}")
-        if not self._usable:
-            raise Problem(f"None of the Ray nodes {', '.join(large)} answers.", "Run verify.yml.")
-
-    def stop_points(self) -> None:
-        self.ask(list(self.hosts()), "stop")
-
-    def ask(self, hosts: list[str], method: str, *arguments: Any) -> dict[str, Any]:
-        """The answers of those that give one."""
-        return self._answers({host: self.tell(host, method, *arguments) for host in hosts})
+        # The living nodes by host, and the ids of the others.
+        self.alive: dict[str, Offer] = {}
+        self.dead: set[str] = set()
+        self.is_closed = False
+        self._head, self._own_node = offers.connect(), ray.get_runtime_context().get_node_id()
+        self._look()
+        threading.Thread(target=self._keep_looking, daemon=True).start()
 
     def tell(self, host: str, method: str, *arguments: Any) -> Any:
         return self._call.options(label_selector={HOST_LABEL: host}).remote(self._spool, method, *arguments)
 
-    def run(self, recipe: Recipe) -> Any:
+    def ask(self, node: Offer, method: str, *arguments: Any, seconds: float = ANSWER_SECONDS) -> Any:
+        reference = self.tell(node.host, method, *arguments)
+        try:
+            return self.get(reference, node.node_id, seconds)
+        except NoAnswer:
+            self.cancel(reference)
+            raise
+
+    def get(self, reference: Any, node_id: str, seconds: float = math.inf) -> Any:
+        """Ray itself would wait for minutes after it has given the node up."""
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                return self.ray.get(reference, timeout=LOOK_SECONDS)
+            except self.ray.exceptions.GetTimeoutError:
+                if node_id in self.dead or self.is_closed or time.monotonic() > deadline:
+                    raise NoAnswer("It is away, or too busy to answer.") from None
+            except self.ray.exceptions.RayError as error:
+                kind = NodeFault if isinstance(error, self.ray.exceptions.RayTaskError) else NoAnswer
+                raise kind(" ".join(str(error).split())[-300:]) from None
+
+    def cancel(self, reference: Any) -> None:
+        with contextlib.suppress(self.ray.exceptions.RayError):
+            self.ray.cancel(reference)
+
+    def run(self, hosts: Collection[str], attempts: list[tuple[Point, Start]]) -> Any:
         return self._stream.options(
             **self._reservation,
-            label_selector={HOST_LABEL: f"in({','.join(self._usable)})"},
+            label_selector={HOST_LABEL: f"in({','.join(sorted(hosts))})"},
             scheduling_strategy="SPREAD",
-        ).remote(self._spool, "run", recipe, self._submission.token, self._umask)
+        ).remote(tasks.run, self._spool, self._job, attempts, self._umask)
 
-    def collect(self, host: str, token: str, name: str, *, is_running: bool) -> Any:
+    def collect(self, node: Offer, task: str, name: str, *, is_running: bool) -> Any:
         """Ray has forgotten a point whose driver died, so this task stands for it, and takes its share."""
-        reservation = self._reservation if is_running and host in self._usable else {}
-        return self._stream.options(**reservation, label_selector={HOST_LABEL: host}).remote(
-            self._spool, "collect", self._job, token, name
+        reservation = self._reservation if is_running and node.room(self._job) else {}
+        return self._stream.options(**reservation, label_selector={HOST_LABEL: node.host}).remote(
+            tasks.collect, self._spool, self._job, task, name
         )
 
     @property
     def _reservation(self) -> dict[str, float | None]:
         job = self._job
-        return {"num_cpus": job.cpus, "num_gpus": job.gpus, "memory": job.memory_bytes or None}
+        # Ray counts in ten-thousandths, and three thirds must fit.
+        gpus = job.gpus if job.gpus >= 1 else math.floor(job.gpus * 10_000 + 1e-6) / 10_000
+        return {"num_cpus": job.cpus, "num_gpus": gpus, "memory": job.memory_bytes or None}
 
-    def _send_inputs(self, hosts: list[str]) -> None:
-        folder, name, token = self._submission.folder, self._job.inputs, self._submission.token
-        if hosts:
-            for chunk in pack_store(folder.inputs / name, scratch=folder.own):
-                hosts = list(self.ask(hosts, "receive_inputs", name, token, self.ray.put(chunk)))
-            self.ask(hosts, "receive_inputs", name, token, None)
+    def _look(self) -> None:
+        found = offers.read(self._head)
+        self.alive = {node.host: node for node in found if node.is_alive}
+        # A host that has rebooted may be listed twice for a moment.
+        self.dead = {node.node_id for node in found if self.alive.get(node.host) != node}
+        # A driver that has lost its head or its own node may hang anywhere. The alarm ends it, for a new one.
+        signal.alarm(SILENCE_SECONDS)
+        if all(node.node_id != self._own_node for node in self.alive.values()):
+            signal.raise_signal(signal.SIGALRM)
 
-    def _answers(self, asked: dict[str, Any]) -> dict[str, Any]:
-        self.ray.wait(list(asked.values()), num_returns=len(asked), timeout=ANSWER_SECONDS)
-        answers = {}
-        for host, reference in asked.items():
-            try:
-                answers[host] = self.ray.get(reference, timeout=1)
-            except self.ray.exceptions.RayError as error:
-                self._submission.warn(f"{host} did not answer: {str(error).strip().splitlines()[-1]}")
-                with contextlib.suppress(self.ray.exceptions.RayError):
-                    self.ray.cancel(reference)
-        return answers
-
-
-def _amounts(resources: dict[str, Any]) -> str:
-    cpus, gpus, memory = (resources.get(key, 0) for key in ("CPU", "GPU", "memory"))
-    return f"{cpus:g} CPUs, {gpus:g} GPUs and {memory / 2**30:.1f} GiB"
+    def _keep_looking(self) -> None:
+        while not self.is_closed:
+            time.sleep(LOOK_SECONDS)
+            with contextlib.suppress(self.ray.exceptions.RayError):
+                self._look()

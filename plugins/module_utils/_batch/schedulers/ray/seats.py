@@ -7,15 +7,13 @@ it has no port, and keeps a task waiting in silence.
 from __future__ import annotations
 
 import contextlib
-import json
-import os
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from ...._host import network
-from ...._host.host import Host, read_text
+from ...._host.host import Host
 from ...locks import wait_on_host
+from . import offers
 
 # The driver, the workers of its calls that use no CPU, and those that Ray starts ahead for it.
 PORTS_A_DRIVER = 4
@@ -26,8 +24,7 @@ PORTS_A_CPU = 2
 class Seats:
     def __init__(self, give_up: Callable[[], bool]) -> None:
         """`give_up` is asked while there is no room."""
-        state = Path(os.environ["RAY_AUTH_TOKEN_PATH"]).parent
-        node = json.loads(read_text(state / "node.json"))["node"]
+        node = offers.stored("node.json")["node"]
         self._ports = range(node["ports"]["first_worker"], node["ports"]["last_worker"] + 1)
         self._count = max(1, (len(self._ports) - PORTS_A_CPU * node["cpus"]) // PORTS_A_DRIVER)
         self._give_up = give_up

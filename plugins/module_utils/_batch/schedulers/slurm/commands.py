@@ -126,6 +126,15 @@ class Slurm:
         rows = (line.strip().split("|", len(COLUMNS) - 1) for line in lines)
         return [_task(*row) for row in rows if len(row) == len(COLUMNS)]
 
+    def nodes(self) -> list[list[str]]:
+        """Each one's name, CPUs, MiB of memory, generic resources and features."""
+        options = ("--noheader", "--all", "--Node", "--format=%N|%c|%m|%G|%f")
+        rows = (
+            line.strip().split("|")
+            for line in self._must("sinfo", *_on(self.clusters), *options).splitlines()
+        )
+        return [row for row in rows if len(row) == 5]
+
     def submit(self, name: str, defaults: Sequence[str], ours: Sequence[str]) -> str:
         """The user's options beat the defaults. The name must be one that was never used."""
         chosen = _on(read_text(self.cluster_file))

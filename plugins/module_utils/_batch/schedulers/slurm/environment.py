@@ -13,7 +13,7 @@ OF_A_JOB = re.compile(
 # These say how to reach Slurm.
 OF_THE_SITE = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 # A user's standing filters would hide our jobs, and the others do what `slurm.directives` may not.
-INTERFERING = re.compile(r"(SQUEUE|SCANCEL)_.*|SBATCH_(ARRAY_INX|ERROR|WAIT)")
+INTERFERING = re.compile(r"(SQUEUE|SCANCEL|SINFO)_.*|SBATCH_(ARRAY_INX|ERROR|WAIT)")
 
 # srun takes over sbatch's --export, so under NONE its tasks would lose the job's env and setup. The second
 # variable beats the first, and sites set either in their profile.

@@ -20,6 +20,12 @@ def defaults(built_in: Iterable[str], *, given: Iterable[str], without: Collecti
     return [option for option in built_in if name_of(option) not in dropped]
 
 
+def excluded(options: Collection[str]) -> list[str]:
+    """The lists of nodes that the options rule out."""
+    short = [option[2:] for option in options if option.startswith("-x")]
+    return short + [option.partition("=")[2] for option in options if name_of(option) == "--exclude"]
+
+
 def clusters(options: Iterable[str]) -> str:
     """The clusters that the options send a job to, if any."""
     named = ""

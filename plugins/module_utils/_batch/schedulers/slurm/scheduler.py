@@ -12,12 +12,15 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from ... import folder as files
 from ... import shell
+from ...folder import RunFolder
 from ...job import SINGLE, Job
 from ...locks import Lock
-from ...submissions import Submission
+from ...recipe import Recipe
+from ...submissions import Submission, slurm_for
 from ..base import Scheduler, detach
-from . import environment, options
+from . import environment, options, placement
 from .commands import Limits, QueueFull, Task, Unavailable
 
 # Leaves most of the site's job table to its other users.
@@ -26,14 +29,26 @@ LONGEST_PAUSE_SECONDS = 30
 
 
 class SlurmScheduler(Scheduler):
+    def check_placement(self, folder: RunFolder, example: Recipe) -> list[str]:
+        job = example.job
+        # Otherwise sbatch is about to refuse what no node can hold.
+        if job.hosts or job.accelerator or job.upstream:
+            placement.excluded(job, slurm_for(folder, example, folder.own))
+        if 0 < job.gpus < 1:
+            return [f"Slurm gives out whole GPUs, so each point of job {job.name} gets one."]
+        return []
+
     def start(self, submission: Submission, lock: Lock, variables: Mapping[str, str]) -> None:
         if submission.job.layout == SINGLE:
             _submit_script(submission)
         elif not (arrays := Arrays(submission)).top_up():
-            detach(submission.job.python, submission, lock, os.environ, str(arrays.handed_over))
+            detach(submission, lock, os.environ, str(arrays.handed_over))
 
-    def serve(self, submission: Submission, arguments: list[str]) -> None:
-        Arrays(submission, int(arguments[0])).feed()
+    def serve(self, submission: Submission, arguments: list[str]) -> bool:
+        # After a reboot. Slurm may have had the last part, whose tasks then find their points done.
+        parts = (path.name.partition("-")[2] for path in submission.path.glob("points-[0-9]*"))
+        Arrays(submission, max(map(int, [arguments[0], *parts]))).feed()
+        return True
 
     def cancel(self, submission: Submission) -> None:
         if tasks := submission.queued():
@@ -115,7 +130,7 @@ class Arrays:
         start = shlex.join(
             ["exec", "sh", str(submission.folder.driver_script), "task", submission.token, part]
         )
-        ours, index = path_options(submission, submission.folder.path), "0"
+        ours, index = [*path_options(submission, submission.folder.path), *node_options(submission)], "0"
         if self._limits.array_tasks:
             index = '"$SLURM_ARRAY_TASK_ID"'
             ours.append(f"--array=0-{count - 1}" + (f"%{job.parallel}" if job.parallel else ""))
@@ -130,7 +145,7 @@ class Arrays:
 def _size(job: Job) -> list[str]:
     size = ["--nodes=1", "--ntasks=1", f"--cpus-per-task={job.cpus}"]
     if job.gpus:
-        size.append(f"--gres=gpu:{job.gpus}")
+        size.append(f"--gres=gpu:{math.ceil(job.gpus)}")
     if job.memory_bytes:
         size.append(f"--mem={mebibytes(job.memory_bytes)}")
     return default_options(job, size)
@@ -143,6 +158,17 @@ def default_options(job: Job, built_in: list[str]) -> list[str]:
 def path_options(submission: Submission, workdir: Path) -> list[str]:
     log = str(submission.log).replace("%", "%%")
     return [f"--chdir={workdir}", f"--output={log}", "--open-mode=append"]
+
+
+def node_options(submission: Submission) -> list[str]:
+    job, file = submission.job, submission.path / "excluded-nodes"
+    if not (job.hosts or job.accelerator):
+        return []
+    if not file.exists():
+        # In a file, since there may be thousands. With the user's, since only the last --exclude counts.
+        names = [*placement.excluded(job, submission.slurm), *options.excluded(job.sbatch_options)]
+        files.replace(file, "".join(f"{name}\n" for name in names).encode())
+    return [f"--exclude={file}"] if file.stat().st_size else []
 
 
 def mebibytes(size: float) -> str:

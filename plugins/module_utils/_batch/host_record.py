@@ -1,0 +1,96 @@
+"""The record of a user's jobs on this host. A job's state is only in its run folder."""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._host import stored
+from .._host.host import Host
+from .._host.problem import Problem
+from . import boot
+from . import folder as files
+from .folder import RunFolder
+from .locks import Locks
+
+VERSION = 1
+# Our own processes get the place through it, since a job's `env` may name another home.
+VARIABLE = "MESHFLEET_JOB_RECORD"
+
+
+@dataclass(frozen=True)
+class HostRecord:
+    path: Path
+
+    @classmethod
+    def of_this_user(cls) -> HostRecord:
+        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
+        # Hosts may share a home.
+        return cls(Path(os.environ.get(VARIABLE) or Path(state, "meshfleet", socket.gethostname())))
+
+    @property
+    def shares_file(self) -> Path:
+        self._make()
+        return self.path / "shares"
+
+    def jobs(self) -> dict[str, dict[str, Any]]:
+        """By run folder: the `name`, the `scheduler`, and whether it `resumes` at boot."""
+        return dict(self._load().get("jobs", {}))
+
+    def update(self, folders: Iterable[RunFolder], python: Sequence[str] = ()) -> list[str]:
+        """Enter these jobs as they are now, and return any warnings. `python` resumes them at boot."""
+        try:
+            self._make()
+            with Locks(self.path / "locks").holding("the record", wait=True):
+                return self._update(list(folders), python)
+        except (OSError, Problem) as error:
+            return [f"Jobs will not carry on after a reboot, since {self.path} cannot be used: {error}"]
+
+    def _update(self, folders: list[RunFolder], python: Sequence[str]) -> list[str]:
+        before, warnings = self._load(), list[str]()
+        jobs = {path: entry for path, entry in before.get("jobs", {}).items() if not _is_deleted(Path(path))}
+        for folder in folders:
+            jobs.pop(str(folder.path), None)
+            if job := folder.stored_job():
+                entry = {"name": job.name, "scheduler": job.scheduler, "resumes": bool(folder.tickets())}
+                jobs[str(folder.path)] = entry
+        hook = boot.Hook(**before["boot"]) if before.get("boot") else None
+        resuming = [folder for folder in folders if jobs.get(str(folder.path), {}).get("resumes")]
+        if python and resuming and not hook:
+            # A copy, which can still tidy up when the run folder has gone.
+            files.replace(self._driver, resuming[0].driver.read_bytes())
+            command = [*python, "-I", str(self._driver), str(self.path), "boot"]
+            hook, warnings = boot.install(Host(), command)
+        is_needed = any(entry["resumes"] for entry in jobs.values())
+        after = {"jobs": jobs, "boot": vars(hook) if hook and is_needed else None}
+        if not (hook and is_needed):
+            self._driver.unlink(missing_ok=True)
+        if after != before:
+            files.replace(self._file, stored.dump(after, version=VERSION).encode())
+        if hook and not is_needed:
+            boot.remove(Host(), hook)
+        return warnings
+
+    @property
+    def _file(self) -> Path:
+        return self.path / "jobs.json"
+
+    @property
+    def _driver(self) -> Path:
+        return self.path / "driver.pyz"
+
+    def _load(self) -> dict[str, Any]:
+        return stored.load(self._file, version=VERSION)
+
+    def _make(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def _is_deleted(directory: Path) -> bool:
+    """And not only on a file system that is not mounted."""
+    # These never raise.
+    return os.path.isdir(directory.parent) and not os.path.isdir(RunFolder(directory).own)  # noqa: PTH112
