@@ -65,7 +65,7 @@ class Watcher:
             failures=failures,
             was_submitted=last is not None,
             scheduler_said=_scheduler_said(last, queue) if last else [],
-            has_driver=queue.may_try_again,
+            has_driver=queue.has_driver,
             waits_for=sorted(job.upstream) if is_waiting else [],
             obstacle=self._obstacle(job) if job.upstream and not is_waiting else None,
         )
