@@ -15,16 +15,20 @@ APU_TARGETS = {
 
 
 def discover(host: Host, *, host_memory: int) -> list[Accelerator]:
+    """In the order in which HIP numbers them, which is that of the driver's topology."""
     targets = targets_by_render_node(host)
-    return [
-        _describe(device, targets, host_memory)
-        for device in pci_gpus(host, VENDOR)
-        if read_text(device / "mem_info_vram_total").isdigit()
-    ]
+    devices = [one for one in pci_gpus(host, VENDOR) if read_text(one / "mem_info_vram_total").isdigit()]
+    known = {
+        device: target
+        for node, target in targets.items()
+        for device in devices
+        if (device / "drm" / node).exists()
+    }
+    unknown = [device for device in devices if device not in known]
+    return [_describe(device, known.get(device, ""), host_memory) for device in [*known, *unknown]]
 
 
-def _describe(device: Path, targets: dict[str, str], host_memory: int) -> Accelerator:
-    target = next((targets[node.name] for node in device.glob("drm/renderD*") if node.name in targets), "")
+def _describe(device: Path, target: str, host_memory: int) -> Accelerator:
     # The driver gives a northbridge voltage to APUs alone, which covers those newer than our list.
     unified = target in APU_TARGETS or "vddnb" in map(read_text, device.glob("hwmon/*/in1_label"))
     # Firmware sets an APU's VRAM aside, outside MemTotal. It borrows the rest (GTT) from the host.
@@ -37,7 +41,8 @@ def _describe(device: Path, targets: dict[str, str], host_memory: int) -> Accele
 
 def targets_by_render_node(host: Host) -> dict[str, str]:
     targets = {}
-    for file in host.path("/sys/class/kfd/kfd/topology/nodes").glob("*/properties"):
+    files = host.path("/sys/class/kfd/kfd/topology/nodes").glob("*/properties")
+    for file in sorted(files, key=lambda file: int(file.parent.name)):
         properties = dict(line.split(None, 1) for line in read_text(file).splitlines())
         # 90012 is major 9, minor 0, stepping 12: gfx90c.
         if version := int(properties.get("gfx_target_version", 0)):

@@ -17,8 +17,8 @@ from .problem import Problem
 # As the shell and timeout(1) report them.
 NOT_FOUND = 127
 TIMED_OUT = 124
-# A login without root often lacks the sbin folders.
-SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# A login without root often lacks the sbin folders. WSL keeps nvidia-smi in the last.
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/lib/wsl/lib"
 
 
 @dataclass(frozen=True)

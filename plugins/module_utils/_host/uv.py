@@ -115,18 +115,12 @@ class Uv:
         *,
         doing: str,
         remedy: str | None = None,
-        first_index: str | None = None,
         options: Sequence[str | Path] = (),
     ) -> None:
         argv: list[str | Path] = [self.program, "pip", "install", "--python", environment, *options]
-        variables = {}
-        if first_index:
-            variables["UV_INDEX"] = first_index
-        elif "--no-index" not in options:
+        if "--no-index" not in options:
             argv += self.sources.options
-        self._must(
-            [*argv, "--requirements", "-"], doing, remedy or self.remedy, "\n".join(requirements), **variables
-        )
+        self._must([*argv, "--requirements", "-"], doing, remedy or self.remedy, "\n".join(requirements))
 
     def _must(
         self, argv: Sequence[str | Path], doing: str, remedy: str, stdin: str = "", **more: str

@@ -27,13 +27,29 @@ def make(host: Host, changes: Changes, layout: Layout, private: Access) -> None:
     uid, gid = (private.uid, private.gid) if layout.home else accounts.ids(account.USER) or (0, 0)
     if layout.work.exists():
         _hand_over(host, changes, layout.work, (uid, gid))
+    _make_services_own(changes, layout, uid, gid)
+    if layout.home and os.path.lexists(layout.temp.parent) and layout.temp.parent.lstat().st_uid != uid:
+        raise Problem(f"{layout.temp.parent} belongs to another user.", "Choose another meshfleet_home.")
+
+
+def restore() -> None:
+    """Before each start of the system service, since users delete these to free space."""
+    layout = Layout(None)
+    changes = Changes(check_mode=False, state=layout.state, owns_state=True)
+    _make_services_own(changes, layout, *accounts.ids(account.USER) or (0, 0))
+
+
+def has_sockets(layout: Layout) -> bool:
+    """A node that has lost them with its temporary folder stays up, but can start no task."""
+    return any(layout.temp.glob("session_*/sockets/raylet*"))
+
+
+def _make_services_own(changes: Changes, layout: Layout, uid: int, gid: int) -> None:
     changes.directory(layout.work, Access(0o755, uid, gid))
     changes.file(layout.work / NO_CLOUD_FILE, "{}\n")
     if not layout.home:
         # A user's driver writes its logs among the service's. The closed parent keeps others out.
         changes.directory(layout.temp, Access(0o777, uid, gid, shared_below=True))
-    elif os.path.lexists(layout.temp.parent) and layout.temp.parent.lstat().st_uid != uid:
-        raise Problem(f"{layout.temp.parent} belongs to another user.", "Choose another meshfleet_home.")
 
 
 def remove(host: Host, changes: Changes, layout: Layout) -> list[str]:

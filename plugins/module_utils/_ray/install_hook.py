@@ -1,10 +1,12 @@
 """Giving the fleet's package sources to `python -m pip` and `python -m uv`, which Ray runs for a runtime_env.
 
-It is copied into site-packages and runs as those start, so it imports nothing of ours.
+It is copied into site-packages and runs as those start, so it imports nothing of ours
+but the copy of vendor_index.py beside it.
 """
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import sys
@@ -20,7 +22,9 @@ def main(sources_file: str) -> None:
     except PermissionError:
         # Not the service user, so not Ray.
         return
-    if _names_an_index(sys.argv):
+    names_an_index = _names_an_index(sys.argv)
+    has_vendor_first = "UV_INDEX" in variables and "UV_INDEX" not in os.environ and not names_an_index
+    if names_an_index:
         # uv, unlike pip, would prefer the variable.
         variables.pop("UV_DEFAULT_INDEX", None)
     if any("@" in value for value in variables.values()) and _pip_has(BUILD_IN_PROCESS):
@@ -34,6 +38,23 @@ def main(sources_file: str) -> None:
         elif os.environ.get(name) != "*":
             # The node always sets it, for the fleet's own addresses.
             os.environ[name] = f"{value},{os.environ.get(name, '')}"
+    # As Ray runs it. The hook starts before Python has put the module's name in sys.argv.
+    if has_vendor_first and getattr(sys, "orig_argv", [])[1:6] == ["-m", "uv", "pip", "install", "-r"]:
+        _install_vendors_own(Path(sys.argv[sys.argv.index("-r") + 1]))
+
+
+def _install_vendors_own(requirements: Path) -> None:
+    """uv then takes the rest from the default sources, and not from old copies that the vendor has."""
+    vendor_index = importlib.import_module("meshfleet_vendor_index")
+    variables = {**os.environ, "UV_NO_CACHE": "1"}
+    program, url = importlib.import_module("uv").find_uv_bin(), variables.pop("UV_INDEX")
+    try:
+        index = vendor_index.VendorIndex(program, sys.executable, url, variables)
+        index.install_own(f"-r {requirements.absolute()}")
+    except vendor_index.UvFailed:
+        # With the vendor still first, uv either fails alike and says why, or has options that help.
+        return
+    del os.environ["UV_INDEX"]
 
 
 def _names_an_index(arguments: list[str]) -> bool:

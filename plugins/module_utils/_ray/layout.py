@@ -67,6 +67,11 @@ class Layout:
         return self.software / published.SOURCES_FILE
 
     @property
+    def empty_index(self) -> Path:
+        """uv has no variable for --no-index, so this stands in for one beside a wheelhouse."""
+        return self.sources_file.with_name("empty-index")
+
+    @property
     def node_file(self) -> Path:
         return self.state / "node.json"
 

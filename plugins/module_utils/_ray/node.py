@@ -14,6 +14,8 @@ class Gpus(Message):
     count: int
     kind: str
     unified: bool
+    # As their driver numbers them. Empty where they are its first ones.
+    indices: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

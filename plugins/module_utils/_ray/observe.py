@@ -23,7 +23,7 @@ def observe(context: Context, setup: Setup | None) -> Observed:
     host, layout = context.host, Layout(context.home)
     supervisor = service.supervisor(host, layout)
     node, roster, is_active = layout.stored_node(), layout.stored_roster(), supervisor.is_active()
-    uid = os.geteuid() if layout.home else (accounts.ids(account.USER) or (None,))[0]
+    uid = os.geteuid() if layout.home else accounts.user_id(account.USER)
     running = node if is_active else None
     seen = Observed(
         machine=machine.observe(

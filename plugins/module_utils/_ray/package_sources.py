@@ -32,9 +32,9 @@ class PackageSources:
         self.changes.directory(folder, self._access(0o750))
         sources = replace(sources, wheelhouse=self._readable(sources.wheelhouse, folder / "wheelhouse"))
         if sources.wheelhouse and setup.wheelhouse_only:
-            # uv has no variable for --no-index, and a job that names an index of its own should get it.
-            self.changes.directory(folder / "empty-index")
-            sources = replace(sources, index_url=(folder / "empty-index").as_uri())
+            # A job that names an index of its own still gets it.
+            self.changes.directory(self.layout.empty_index)
+            sources = replace(sources, index_url=self.layout.empty_index.as_uri())
         variables = {"UV_INDEX": first_index, "PIP_EXTRA_INDEX_URL": first_index} if first_index else {}
         document = stored.dump({"variables": variables | sources.variables()}, version=VERSION)
         self.changes.file(self.layout.sources_file, document.encode(), self._access(0o640))

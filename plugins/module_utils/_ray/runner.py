@@ -1,5 +1,6 @@
 """Runs on a node without Ansible, from the stored plan.
 
+node.pyz STATE restore            as root, make the folders that the service cannot
 node.pyz STATE serve              wait for the network, then run and watch the Ray node
 node.pyz STATE launch COMMAND...  become the user's command, connected to the cluster
 """
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .._storage import published as shared
-from . import proxies, watchdog
+from . import folders, proxies, watchdog
 from .command import fleet_addresses
 from .layout import DRAINED
 from .node import Node
@@ -26,6 +27,9 @@ usage: meshfleet-run SCRIPT.py [ARGUMENT...]   run a script on the fleet's Pytho
 
 def main() -> None:
     state, verb, *command = sys.argv[1:]
+    if verb == "restore":
+        folders.restore()
+        return
     try:
         plan = json.loads(Path(state, "node.json").read_bytes())
         users_environment = json.loads(Path(state, "environment.json").read_bytes())["variables"]

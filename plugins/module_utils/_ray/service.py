@@ -13,7 +13,6 @@ from .._host import accounts, budget, network, service, stored, systemd, zipapp
 from .._host.access import Access
 from .._host.changes import MANAGED
 from .._host.host import Host
-from .._host.problem import Problem
 from .._host.service import Service, Supervisor
 from .._host.stages import Context
 from .._roce import published as fabric
@@ -25,6 +24,8 @@ from .layout import DRAINED, STOP_SECONDS, UNIT, VERSION, VITAL_PORTS, Layout
 from .node import Node
 
 UNIT_OPTIONS = """\
+# As root. If it fails, Ray's own error says more.
+ExecStartPre=-+{restore}
 # Ray stops its own children, and then exits with 1.
 KillMode=mixed
 SuccessExitStatus=1
@@ -46,7 +47,8 @@ class Configuration:
 
     def needs_restart(self) -> bool:
         """Whether converging could end work. A head without its raylet still serves the workers."""
-        is_broken = listening_ports(self.context.host, self._layout) == {"gcs"}
+        ports = listening_ports(self.context.host, self._layout)
+        is_broken = ports == {"gcs"} or (bool(ports) and not folders.has_sockets(self._layout))
         return (is_broken or service.is_outdated(self._files)) and self._service.supervisor.is_active()
 
     def switches(self) -> bool:
@@ -56,15 +58,15 @@ class Configuration:
 
     def start(self, *, restart: bool) -> None:
         context, layout, changes = self.context, self._layout, self.context.changes
-        if not restart and self.needs_restart():
-            raise Problem("Ray came up here during this run, and needs a restart.", "Run this again.")
+        if not restart:
+            self._service.refuse_restart(self._files)
         running = layout.stored_node()
         firewall.close(context, self.desired, [old for old in (running, previous_node(context)) if old])
         if not self._can_go_back():
             changes.remove(layout.previous_file)
         elif running and service.is_outdated(self._files) and not layout.previous_file.exists():
             self._service.save(asdict(running), self._files)
-        if restart or "node_manager" not in listening_ports(context.host, layout):
+        if restart or not listening_ports(context.host, layout):
             # Stop before writing: a run killed in between leaves a stopped node, which the next one starts.
             self._service.stop()
 
@@ -120,6 +122,7 @@ class Configuration:
     def _unit_text(self, *, has_rdma: bool) -> str:
         # RDMA pins the memory that it sends from.
         memory_lock = "LimitMEMLOCK=infinity\n" if has_rdma else ""
+        restore = " ".join(self._layout.run_command(self._environment, "restore"))
         return systemd.service_text(
             self.context.host,
             "meshfleet Ray node",
@@ -127,7 +130,7 @@ class Configuration:
             user=account.USER,
             requires=[FIREWALL_UNIT],
             after=["tailscaled.service"],
-            options=UNIT_OPTIONS.format(stop_seconds=STOP_SECONDS, memory_lock=memory_lock),
+            options=UNIT_OPTIONS.format(restore=restore, stop_seconds=STOP_SECONDS, memory_lock=memory_lock),
         )
 
     @cached_property

@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from .._host import accounts, scripts, uv, zipapp
@@ -18,7 +19,7 @@ from .._host.installs import Installs
 from .._host.problem import Problem
 from .._host.stages import Context
 from .._host.uv import Sources, Uv
-from . import account, install_hook, proxies
+from . import account, install_hook, proxies, vendor_index
 from .contract import Setup
 from .layout import Layout
 
@@ -65,6 +66,7 @@ def install(context: Context, setup: Setup) -> None:
             _build(tool, setup, folder)
     site = folder / f"lib/python{setup.python_version}/site-packages"
     _prepare_for_cloning(tool, folder, site)
+    context.changes.file(site / "meshfleet_vendor_index.py", zipapp.source(vendor_index).encode())
     context.changes.file(site / "meshfleet_install.py", zipapp.source(install_hook).encode())
     context.changes.file(site / "meshfleet_proxies.py", zipapp.source(proxies).encode())
     context.changes.file(site / "meshfleet.pth", HOOKS.format(str(layout.sources_file)))
@@ -88,16 +90,25 @@ def _build(tool: Uv, setup: Setup, folder: Path) -> None:
     _check_service_user_runs(context, folder)
     tool.install(folder, [ray], doing=f"install {ray}", options=["--compile-bytecode"])
     if setup.pip_packages:
-        # Second, so that a vendor's index does not also supply its old copies of Ray's dependencies.
-        tool.install(
-            folder,
-            [ray, *setup.pip_packages],
-            doing="install ray_pip_packages",
-            remedy="Check ray_pip_packages and ray_pip_index_url.",
-            first_index=context.secrets.get("pip_index_url"),
-            options=["--compile-bytecode"],
-        )
+        _install_packages(tool, setup, folder, [ray, *setup.pip_packages])
     uv.write_receipt(folder)
+
+
+def _install_packages(tool: Uv, setup: Setup, folder: Path, requirements: list[str]) -> None:
+    doing, remedy = "install ray_pip_packages", "Check ray_pip_packages and ray_pip_index_url."
+    if url := tool.context.secrets.get("pip_index_url"):
+        default = tool.sources
+        if default.wheelhouse and setup.wheelhouse_only:
+            default = replace(default, index_url=Layout(tool.context.home).empty_index.as_uri())
+        # As variables alone, so that a wheelhouse brings no --no-index.
+        tool = replace(tool, sources=Sources(environment=default.variables()))
+        variables = {**os.environ, **tool.variables, "UV_COMPILE_BYTECODE": "1"}
+        index = vendor_index.VendorIndex(str(tool.program), str(folder), url, variables)
+        try:
+            requirements = [*requirements, *index.install_own("\n".join(requirements))]
+        except vendor_index.UvFailed as failure:
+            raise Problem(f"Could not {doing}: {failure}", remedy) from None
+    tool.install(folder, requirements, doing=doing, remedy=remedy, options=["--compile-bytecode"])
 
 
 def _prepare_for_cloning(tool: Uv, folder: Path, site: Path) -> None:

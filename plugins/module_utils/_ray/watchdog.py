@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from .._host import network, processes
 from .._host.host import Host, wait_for
-from . import logs
+from . import gpus, logs
 from .layout import DRAINED, VITAL_PORTS
 from .node import Node
 
@@ -30,7 +30,7 @@ def serve(state: Path, plan: dict[str, Any], environment: dict[str, str]) -> NoR
     if node.log_bytes is not None:
         threading.Thread(target=_prune, args=(logs.Pruner(temp, node.log_bytes),), daemon=True).start()
     _wait_until_wanted(state, node)
-    environment = {**plan["service_environment"], **environment}
+    environment = gpus.with_offered(node.gpus, {**plan["service_environment"], **environment})
     ray = subprocess.Popen(plan["argv"], env=environment, cwd=environment["HOME"])
     stopping = threading.Event()
 

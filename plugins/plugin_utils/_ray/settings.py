@@ -6,6 +6,7 @@ import re
 import sys
 from dataclasses import dataclass
 
+from ...module_utils._ray import gpus
 from ...module_utils._ray.contract import Setup
 from ...module_utils._ray.published import LABEL_VALUE
 from .._fleet.variables import Variables
@@ -44,6 +45,8 @@ class Settings:
     idle_timeout: int
     interrupt_work: bool
     verify_timeout: int
+    # How many GPUs ray_environment chooses, for each kind of which it chooses any.
+    chosen_gpus: dict[str, int]
 
 
 def read(variables: Variables) -> Settings:
@@ -62,7 +65,17 @@ def read(variables: Variables) -> Settings:
         variables.size(name)
     for check in (_versions, _resources, _labels, _environments, _packages):
         check(variables)
-    return variables.build(Settings, setup=variables.build(Setup))
+    return variables.build(Settings, setup=variables.build(Setup), chosen_gpus=chosen_gpus(variables))
+
+
+def chosen_gpus(variables: Variables) -> dict[str, int]:
+    counts = {}
+    for kind in gpus.VARIABLES:
+        choice = gpus.chosen(kind, variables["environment"])
+        if isinstance(choice, str):
+            # The drivers ignore a negative number and all after it, so -1 chooses none.
+            counts[kind] = len(re.findall(r"[^,\s]+", re.split(r"(?:^|,)\s*-", choice)[0]))
+    return counts
 
 
 def _refuse_as_text(variables: Variables, name: str, value: object) -> None:

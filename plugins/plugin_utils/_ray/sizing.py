@@ -24,11 +24,27 @@ def gpus(settings: Settings, compute: Compute, previous: Node | None) -> Gpus:
     # Ray has one GPU resource, so a node offers one kind: discrete before integrated, then NVIDIA before AMD.
     best = min(((gpu.unified, gpu.kind != "nvidia", gpu.kind) for gpu in found), default=None)
     unified, _, kind = best or (False, False, "none")
-    offer = Gpus(sum((gpu.unified, gpu.kind) == (unified, kind) for gpu in found), kind, unified)
+    of_kind = [gpu for gpu in found if gpu.kind == kind]
+    indices = [index for index, gpu in enumerate(of_kind) if gpu.unified == unified]
+    are_first = indices == list(range(len(indices)))
+    offer = Gpus(len(indices), kind, unified, [] if are_first else indices)
+    if kind in settings.chosen_gpus:
+        offer = Gpus(min(settings.chosen_gpus[kind], len(of_kind)), kind, unified)
     if previous and compute.nvidia_smi in ("timeout", "failed"):
         # A passing fault of the tool is no reason to restart a node without its GPUs.
         offer = previous.gpus
-    return offer if settings.num_gpus is None else replace(offer, count=settings.num_gpus)
+    if settings.num_gpus is None:
+        return offer
+    most = settings.chosen_gpus.get(offer.kind)
+    if most is not None and settings.num_gpus > most:
+        raise Problem(
+            f"ray_num_gpus is {settings.num_gpus}, but ray_environment chooses {most}.",
+            "Leave ray_num_gpus out, or choose more GPUs.",
+        )
+    # A count beyond the discrete GPUs takes in the integrated one.
+    return replace(
+        offer, count=settings.num_gpus, indices=offer.indices if settings.num_gpus <= offer.count else []
+    )
 
 
 def memory(

@@ -29,7 +29,8 @@ def validate(run: Run[Settings]) -> None:
     run.give_each(contract.STATUS, asked, None)
     if head not in run.hosts:
         run.give_each(contract.HEAD_STATUS, first, None)
-    run.give_each(contract.PROVE, first, run.common.verify_timeout)
+    if _members(run).present:
+        run.give_each(contract.PROVE, first, run.common.verify_timeout)
     run.result.update(head=head, become=not run.settings.get(head, run.common).embedded)
 
 
@@ -134,7 +135,9 @@ def report_status(run: Run[Settings]) -> None:
 
 def report_proof(run: Run[Settings]) -> None:
     answers: list[Proof | str] = [*run.replies(contract.PROVE).values(), *run.errors(contract.PROVE).values()]
-    run.publish(report.proof(answers[0], head=_head(run), members=_members(run).present))
+    # A cluster that is marked absent is not asked.
+    answer = answers[0] if answers else Proof([], {}, None, "")
+    run.publish(report.proof(answer, head=_head(run), members=_members(run).present))
 
 
 def _head(run: Run[Settings]) -> str:

@@ -136,3 +136,14 @@ def test_cgroup_limits_bind(recorded_host, groups, limits, expected):
     files = {f"/sys/fs/cgroup/{name}": text for name, text in limits.items()}
     facts = gather(recorded_host({**memory(30), **files, "/proc/self/cgroup": groups}), timeout=1)
     assert (facts["cpus"], facts["memory_bytes"] / GIB) == expected
+
+
+def test_amd_gpus_come_in_hips_order_and_not_the_buss(recorded_host):
+    files = memory(14)
+    for slot, (topology_node, target) in enumerate([(10, 110000), (2, 90012)]):
+        own = {"mem_info_vram_total": GIB, f"drm/renderD{128 + slot}/dev": ""}
+        properties = f"gfx_target_version {target}\ndrm_render_minor {128 + slot}\n"
+        files |= pci(f"0000:0{slot}:00.0", "0x1002", **own)
+        files[f"/sys/class/kfd/kfd/topology/nodes/{topology_node}/properties"] = properties
+    names = [gpu["name"] for gpu in gather(recorded_host(files), timeout=1)["accelerators"]]
+    assert names == ["AMD APU gfx90c", "AMD GPU gfx1100"]

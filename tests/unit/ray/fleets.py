@@ -31,6 +31,7 @@ DEFAULTS = Settings(
     setup=SETUP,
     use_tailnet=True,
     labels={},
+    chosen_gpus={},
     resources={},
     port=6379,
     dashboard_port=8265,
