@@ -49,3 +49,5 @@ JOIN: Stage[Join, None] = Stage("join", Effect.HOST, secrets=("auth_key",))
 LEAVE: Stage[Leave, None] = Stage("leave", Effect.HOST)
 # Both are by the peer's name, and the request has its address.
 TRACE: Stage[dict[str, str], dict[str, Path]] = Stage("trace", Effect.NONE)
+# The same, with a packet through the tunnel. The reply is its round trip in milliseconds, if it came back.
+PROVE: Stage[dict[str, str], dict[str, float | None]] = Stage("prove", Effect.NONE)

@@ -81,7 +81,15 @@ class Daemon:
             "webclient": prefs.get("RunWebClient", False),
             "auto-update": updates.get("Apply"),
             "update-check": updates.get("Check", True),
+            "relay-server-port": str(prefs.get("RelayServerPort", "")),
+            "relay-server-static-endpoints": ",".join(prefs.get("RelayServerStaticEndpoints") or []),
+            "remote-config": prefs.get("RemoteConfig", False),
         }
+
+    @property
+    def services(self) -> list[str]:
+        """The Tailscale Services that the node advertises."""
+        return self.prefs.get("AdvertiseServices") or []
 
     def _exit_node(self) -> str:
         if self.prefs.get("AutoExitNode"):

@@ -12,7 +12,9 @@ from .daemon import Daemon
 from .desired import DEFAULT_SERVER, Desired
 
 # `tailscale up` has no flag for these, and resets them.
-SET_ONLY = ("webclient", "auto-update", "update-check")
+SET_ONLY = (
+    "webclient auto-update update-check relay-server-port relay-server-static-endpoints remote-config".split()
+)
 DEFAULTS = Daemon("").flags
 NEW_KEY = "Make a new key, reusable if several hosts share it, and give it as tailscale_auth_key."
 
@@ -33,11 +35,24 @@ def set_flags(host: Host, flags: dict[str, Any]) -> None:
         )
 
 
+def _restore(host: Host, before: Daemon, after: Daemon) -> None:
+    """Put back what `up` has reset."""
+    lost = (name for name in SET_ONLY if before.flags[name] not in (DEFAULTS[name], after.flags[name]))
+    set_flags(host, {name: before.flags[name] for name in lost})
+    for service in before.services:
+        if service not in after.services:
+            argv = ["tailscale", "serve", "advertise", service]
+            host.must(argv, doing=f"advertise {service} again", remedy=f"Run on the host: {' '.join(argv)}")
+
+
 def log_in(host: Host, before: Daemon, desired: Desired, *, timeout: int) -> Daemon:
     """Returns the daemon once it is logged in, which may still be before it is approved."""
     # `up` insists on hearing every setting that is not at its default.
-    kept = {name: value for name, value in before.flags.items() if value != DEFAULTS[name]}
-    flags = {name: value for name, value in kept.items() if name not in SET_ONLY}
+    flags = {
+        name: value
+        for name, value in before.flags.items()
+        if value != DEFAULTS[name] and name not in SET_ONLY
+    }
     # The rest is set afterwards, when the peers' routes are known and the session can be guarded.
     flags.update({name: desired.flags[name] for name in ("hostname", "accept-dns") if name in desired.flags})
     flags["login-server"] = server = desired.login_server or before.login_server
@@ -47,6 +62,9 @@ def log_in(host: Host, before: Daemon, desired: Desired, *, timeout: int) -> Dae
         flags["advertise-tags"] = ""
     elif desired.tags is not None:
         flags["advertise-tags"] = ",".join(desired.tags)
+    if before.state == "Running":
+        # Without it, a node that is logged in ignores the key, and keeps its tags.
+        flags["force-reauth"] = True
     with tempfile.NamedTemporaryFile("w") as key_file:
         key_file.write(desired.key)
         key_file.flush()
@@ -61,9 +79,7 @@ def log_in(host: Host, before: Daemon, desired: Desired, *, timeout: int) -> Dae
             timeout=timeout + 5,
         )
     after = tailscaled.read(host)
-    set_flags(
-        host, {name: kept[name] for name in SET_ONLY if name in kept and after.flags[name] != kept[name]}
-    )
+    _restore(host, before, after)
     if done.ok or after.state == "NeedsMachineAuth":
         return after
     # The daemon quotes keys, and what we send differs from the text that Ansible hides.

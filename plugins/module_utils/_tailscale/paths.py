@@ -17,9 +17,18 @@ def trace(host: Host, peers: dict[str, str]) -> dict[str, Path]:
         return dict(zip(peers, pool.map(lambda address: _trace(host, address), peers.values())))
 
 
-def _trace(host: Host, address: str) -> Path:
+def send_through(host: Host, peers: dict[str, str]) -> dict[str, float | None]:
+    """A trace stops outside the tunnel. These pings go through it, and through the peer's access rules."""
+    with ThreadPoolExecutor(max_workers=16) as pool:
+        found = pool.map(lambda address: _trace(host, address, "--icmp", "--c=5"), peers.values())
+        return {peer: path.milliseconds for peer, path in zip(peers, found)}
+
+
+def _trace(host: Host, address: str, *options: str) -> Path:
     # An idle path starts out relayed, so this tries a few times for a direct one.
-    said = host.run(["tailscale", "ping", "--c=3", "--timeout=2s", "--", address], timeout=15).stdout
+    said = host.run(
+        ["tailscale", "ping", "--c=3", "--timeout=2s", *options, "--", address], timeout=15
+    ).stdout
     if not (pongs := PONG.findall(said)):
         return Path("none")
     via, time, is_milli = pongs[-1]

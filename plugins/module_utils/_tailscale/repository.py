@@ -14,6 +14,8 @@ from .desired import checked_repository
 APT_KEY = Path("/usr/share/keyrings/tailscale-archive-keyring.gpg")
 APT_SOURCE = Path("/etc/apt/sources.list.d/tailscale.list")
 DNF_SOURCE = Path("/etc/yum.repos.d/tailscale.repo")
+# For a derivative that does not name its base. The vendor's programs are static, so any suite runs there.
+ANY_DEBIAN = "bookworm"
 FILES = (APT_SOURCE, APT_KEY, DNF_SOURCE)
 
 
@@ -40,8 +42,11 @@ def apt_suite(release: dict[str, str]) -> tuple[str, str]:
     # A derivative's own code name, such as Mint's, is unknown to the vendor.
     if "UBUNTU_CODENAME" in release:
         return "ubuntu", release["UBUNTU_CODENAME"]
-    distribution = release["ID"] if release["ID"] in ("ubuntu", "raspbian") else "debian"
-    return distribution, release.get("DEBIAN_CODENAME") or release.get("VERSION_CODENAME") or "sid"
+    # Parrot has Debian's ID, so that alone does not tell.
+    is_debian = release["ID"] == "debian" and release.get("NAME", "Debian").startswith("Debian")
+    if is_debian or release["ID"] in ("ubuntu", "raspbian"):
+        return release["ID"], release.get("VERSION_CODENAME") or "sid"
+    return "debian", release.get("DEBIAN_CODENAME") or ANY_DEBIAN
 
 
 def dnf_folder(release: dict[str, str]) -> str:

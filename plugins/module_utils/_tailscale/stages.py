@@ -39,6 +39,11 @@ def trace(context: Context, peers: dict[str, str]) -> dict[str, Path]:
     return paths.trace(context.host, peers)
 
 
+@HANDLERS.handles(contract.PROVE)
+def prove(context: Context, peers: dict[str, str]) -> dict[str, float | None]:
+    return paths.send_through(context.host, peers)
+
+
 def converge(
     context: Context, wanted: Desired, repository: str | None, timeout: int, reached_as: str
 ) -> None:

@@ -19,7 +19,15 @@ COLUMNS: dict[str, Column] = {
     "NAME": "dns_name",
     "KEY EXPIRES": lambda item: (item["key_expiry"] or "")[:10],
 }
+PROOF_COLUMNS: dict[str, Column] = {
+    "HOST": "host",
+    "STATE": "state",
+    "REACHES": lambda item: ", ".join(
+        f"{peer} ({time:g} ms)" for peer, time in item["milliseconds"].items() if time is not None
+    ),
+}
 NAMED_PATHS = 6
+CHECK_POLICY = "Check the tailnet's access policy, and `tailscale netcheck` on both."
 
 
 def status(
@@ -48,9 +56,8 @@ def status(
     problems = [no_answer(host, error) for host, error in errors.items()]
     for host, seen in observed.items():
         problems += _node_problems(host, seen, now, warning_days)
-    remedy = "Check the tailnet's access policy, and `tailscale netcheck` on both."
     problems += [
-        HostProblem(path["host"], f"It has no tailnet path to {path['peer']}.", remedy)
+        HostProblem(path["host"], f"It has no tailnet path to {path['peer']}.", CHECK_POLICY)
         for path in paths
         if path["kind"] == "none"
     ]
@@ -58,12 +65,37 @@ def status(
     return Report("tailscale", items, problems, table, {"paths": paths}, PICTURE)
 
 
+def proof(
+    observed: Mapping[str, contract.Observed],
+    errors: Mapping[str, str],
+    pings: Mapping[str, Mapping[str, float | None]],
+) -> Report:
+    """A policy may admit only one end of a pair, so traffic in either direction passes."""
+    items = [
+        {"host": host, "state": seen.state, "milliseconds": pings.get(host, {})}
+        for host, seen in observed.items()
+    ]
+    problems = [no_answer(host, error) for host, error in errors.items()]
+    problems += [_not_running(host, seen) for host, seen in observed.items() if seen.state != "Running"]
+    problems += [
+        HostProblem(host, f"No traffic passes over the tailnet between it and {peer}.", CHECK_POLICY)
+        for host, times in pings.items()
+        for peer, time in times.items()
+        if time is None and host < peer and pings.get(peer, {}).get(host) is None
+    ]
+    return Report("tailscale_proof", items, problems, tabulate("Tailscale at work", PROOF_COLUMNS, items))
+
+
+def _not_running(host: str, seen: contract.Observed) -> HostProblem:
+    return HostProblem(host, f"Tailscale is in state {seen.state}.", "Run site.yml.")
+
+
 def _node_problems(
     host: str, seen: contract.Observed, now: datetime, warning_days: int
 ) -> Iterator[HostProblem]:
     expiry = datetime.fromisoformat(seen.key_expiry) if seen.key_expiry else None
     if seen.state != "Running":
-        yield HostProblem(host, f"Tailscale is in state {seen.state}.", "Run site.yml.")
+        yield _not_running(host, seen)
     elif expiry and expiry - now < timedelta(days=warning_days):
         yield HostProblem(
             host,

@@ -5,17 +5,20 @@ from __future__ import annotations
 import http.client
 import json
 import re
+import shutil
 import urllib.error
 import urllib.parse
 from dataclasses import dataclass, field
 
 from ansible.module_utils.urls import open_url
 
-from ...module_utils._host.host import Host
+from ...module_utils._host.host import SYSTEM_PATH, Host
 from ...module_utils._host.problem import Problem
 from . import devices
 
 API = "https://api.tailscale.com"
+# It is also the command, and puts none on the PATH.
+MAC_APP = "/Applications/Tailscale.app/Contents/MacOS/Tailscale"
 # Some 50,000 machines.
 MOST_BYTES = 64 << 20
 KEYS = {"api": "Set api_key, or TS_API_KEY.", "headscale": "Set api_key, or HEADSCALE_API_KEY."}
@@ -41,13 +44,7 @@ class Source:
 
     def _listed(self) -> list[devices.Device]:
         if self.kind == "local":
-            said = Host().must(
-                ["tailscale", "status", "--json"],
-                doing="ask the local Tailscale client",
-                remedy="Start Tailscale here, or set `source` to api or headscale.",
-                timeout=self.timeout,
-            )
-            return list(devices.from_client(json.loads(said)))
+            return list(devices.from_client(self._ask_client()))
         key = (self.key or "").strip("\ufeff \t\r\n")
         if not re.fullmatch(r"[!-~]+", key):
             raise Problem("The key is missing, or is not one word.", KEYS[self.kind])
@@ -62,6 +59,23 @@ class Source:
                 self._ask(f"/api/v2/tailnet/{urllib.parse.quote(self.tailnet, '@')}/devices", key)
             )
         )
+
+    def _ask_client(self) -> devices.Listing:
+        found = shutil.which("tailscale") or shutil.which("tailscale", path=SYSTEM_PATH)
+        if not (program := found or shutil.which(MAC_APP)):
+            raise Problem(
+                "Tailscale's command is not on the PATH here.",
+                "Install Tailscale or add its folder to the PATH, or set `source` to api or headscale.",
+            )
+        said = Host().must(
+            [program, "status", "--json"],
+            doing="ask the local Tailscale client",
+            remedy="Start Tailscale here, or set `source` to api or headscale.",
+            timeout=self.timeout,
+            # Outside a terminal, the Mac app would otherwise open its window.
+            environment={"TAILSCALE_BE_CLI": "1"},
+        )
+        return dict(json.loads(said))
 
     def _ask(self, path: str, key: str | None, form: str | None = None) -> devices.Listing:
         base = (self.url or (API if self.kind == "api" else "")).strip().rstrip("/")

@@ -69,3 +69,5 @@ argument_specs:
     short_description: After validate, remove Tailscale where it is marked absent
   status:
     short_description: Register each node's state and paths as tailscale_report
+  verify:
+    short_description: Send packets between the nodes, and register the outcome as tailscale_report

@@ -29,6 +29,18 @@ def test_the_named_settings_hold():
     assert (prefs("head")["AdvertiseRoutes"], prefs("head")["CorpDNS"]) == (["192.168.50.0/24"], False)
 
 
+def test_verify_sends_traffic_through_the_tunnel():
+    on("laptop", "sudo tailscale set --shields-up")
+    fleet.play("verify").succeeded()
+    nodes, _ = saved("verify", "tailscale_proof")
+    assert nodes["laptop"]["milliseconds"]["head"] is not None
+    assert nodes["head"]["milliseconds"]["laptop"] is None
+    on("head", "sudo tailscale set --shields-up")
+    fleet.play("verify").failed("head: No traffic passes over the tailnet between it and laptop")
+    for host in ("head", "laptop"):
+        on(host, "sudo tailscale set --shields-up=false")
+
+
 def test_drift_is_repaired_without_a_key_and_other_settings_stay():
     on("head", "sudo tailscale set --hostname=other --accept-dns --operator=pat --advertise-exit-node")
     on("head", "sudo tailscale set --advertise-routes=192.168.60.0/24")
@@ -58,7 +70,8 @@ def test_a_host_is_not_moved_to_another_tailnet():
 def test_an_expiring_key_is_reported_and_an_expired_one_renewed_with_the_settings_kept():
     # Tagged nodes have no expiry.
     join_by_hand("server", "--operator=pat --advertise-exit-node --snat-subnet-routes=false")
-    on("server", "sudo tailscale set --update-check=false")
+    relay = "--relay-server-port=0 --relay-server-static-endpoints=10.77.0.13:40000"
+    on("server", f"sudo tailscale set --update-check=false {relay} && sudo tailscale serve advertise svc:web")
     address, before = tailnet_address("server"), prefs("server")
     with_server = {
         "more": {"tailnet": {"hosts": {"server": {"tailscale_tags": None, "tailscale_accept_dns": None}}}}

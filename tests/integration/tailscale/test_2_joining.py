@@ -16,8 +16,12 @@ def play(playbook, *options, **variables):
     return Fleet("tailscale").play(playbook, "--limit=server", *options, more=more, **variables)
 
 
+def own_node():
+    return json.loads(on("server", "tailscale status --json"))["Self"]
+
+
 def granted_tags():
-    return json.loads(on("server", "tailscale status --json"))["Self"].get("Tags")
+    return own_node().get("Tags")
 
 
 @pytest.fixture(autouse=True)
@@ -57,9 +61,14 @@ def test_an_oauth_secret_makes_a_permanent_node_whose_tags_can_change():
     asked = json.loads(control.SAAS_KEY_REQUEST.read_text())["capabilities"]["devices"]["create"]
     assert (asked["ephemeral"], asked["preauthorized"], granted_tags()) == (False, True, ["tag:fleet"])
 
+    node_key = own_node()["PublicKey"]
     play("site", tailscale_tags=["gpu"], **saas).succeeded()
     assert granted_tags() == ["tag:gpu"]
+    # The test server would also grant them without a new login. Tailscale's own would not.
+    assert own_node()["PublicKey"] != node_key
     assert not play("site", tailscale_tags=["gpu"], **saas).succeeded().changed
+
+    play("verify", tailscale_state="absent").failed("the role still has its login")
 
 
 @pytest.mark.parametrize(

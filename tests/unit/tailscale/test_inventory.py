@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host.problem import Problem
-from ansible_collections.meshfleet.compute.plugins.plugin_utils._tailscale import devices
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._tailscale import devices, sources
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._tailscale.sources import Source
 from tests.servers import recording_proxy
 from tests.unit.controller import ansible
@@ -150,3 +150,21 @@ def test_the_local_client_leaves_out_other_tailnets():
     peers = [node("b.ours.ts.net."), node("c.theirs.ts.net."), node("d.ours.ts.net.", ShareeNode=True)]
     status = {"BackendState": "Running", "Self": node("a.ours.ts.net."), "Peer": dict(enumerate(peers))}
     assert [(one.name, one.is_self) for one in devices.from_client(status)] == [("a", True), ("b", False)]
+
+
+def test_the_mac_app_is_asked_where_there_is_no_command(tmp_path, monkeypatch):
+    app, source = tmp_path / "Tailscale", Source("local", None, "-", 30, None, None)
+    monkeypatch.setenv("PATH", str(tmp_path / "empty"))
+    monkeypatch.setattr(sources, "SYSTEM_PATH", str(tmp_path / "empty"))
+    monkeypatch.setattr(sources, "MAC_APP", str(app))
+    with pytest.raises(Problem, match="not on the PATH here"):
+        source.read()
+    own = {"DNSName": "mac.tail1.ts.net.", "TailscaleIPs": ["100.64.0.1"], "Online": True, "OS": "macOS"}
+    status = json.dumps({"BackendState": "Running", "MagicDNSSuffix": "tail1.ts.net", "Self": own})
+    app.write_text(f"#!/bin/sh\ntest \"$TAILSCALE_BE_CLI\" = 1 && echo '{status}'\n")
+    app.chmod(0o755)
+    assert [device.name for device in source.read()] == ["mac"]
+
+
+def test_an_error_in_the_keys_template_does_not_quote_it(inventory):
+    assert "hunter2" not in inventory(api_key="a{{hunter2}}").failed("api_key cannot be read").text
