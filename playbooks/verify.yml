@@ -1,8 +1,13 @@
 ---
-# Prove the fleet with real work. It fails after every subject has reported.
+# Prove the fleet with real work. It fails after every subject has reported, and if none had anything to check.
 
 - name: Check the inventory's groups
   ansible.builtin.import_playbook: parts/begin.yml
+
+- name: Tailscale
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: tailscale, __entry: verify}
+  tags: [tailscale]
 
 - name: The fabric
   ansible.builtin.import_playbook: parts/role.yml
@@ -23,6 +28,9 @@
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: llm, __entry: verify}
   tags: [llm]
+
+- name: Roles that are marked absent
+  ansible.builtin.import_playbook: parts/absent.yml
 
 - name: Print and save the report
   ansible.builtin.import_playbook: parts/report.yml

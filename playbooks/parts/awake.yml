@@ -7,6 +7,7 @@
   tags: [always]
   vars:
     ansible_ssh_pipelining: true
+    ansible_become: false
   tasks:
     - name: Choose the hosts to try
       meshfleet.compute._fleet:

@@ -5,6 +5,7 @@
   strategy: linear
   vars:
     ansible_ssh_pipelining: true
+    ansible_become: false
   tasks:
     - name: Count the hardware
       meshfleet.compute.compute_facts:

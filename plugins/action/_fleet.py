@@ -4,12 +4,22 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._fleet import groups, hardware, registry
+from ..plugin_utils._diagnosis import gathering
+from ..plugin_utils._fleet import absence, groups, hardware, registry
 from ..plugin_utils._fleet.action import output_of, run_store
-from ..plugin_utils._problems import Refusal, refuse_any
+from ..plugin_utils._problems import HostProblem, Refusal, refuse_any
 from ..plugin_utils._reports.report import all_problems
 
 Values = dict[str, Any]
+STEPS = (
+    "begin plan_ping report_hardware plan_absence report_absence show_reports name_lost_hosts "
+    "begin_diagnosis plan_survey save_diagnosis"
+).split()
+NOTHING_CHECKED = HostProblem(
+    "all",
+    "Nothing was checked: no host that answered has a role with a proof, within these tags and this limit.",
+    "Run it on hosts that site.yml sets up. For batch jobs, run status.yml.",
+)
 
 
 class ActionModule(ActionBase):
@@ -21,9 +31,8 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         self._variables: Values = task_vars or {}
         self._store, self._output = run_store(), output_of(self, self._variables)
-        steps = (self.begin, self.plan_ping, self.report_hardware, self.show_reports, self.name_lost_hosts)
         arguments = dict(self._task.args)
-        step: Any = {step.__name__: step for step in steps}[arguments.pop("step")]
+        step: Any = {name: getattr(self, name) for name in STEPS}[arguments.pop("step")]
         try:
             return {"changed": False, **(step(**arguments) or {})}
         except Refusal as refusal:
@@ -40,9 +49,14 @@ class ActionModule(ActionBase):
         return {"hosts": sorted(set().union(*sets)) if len(sets) > 1 else []}
 
     def report_hardware(self, registered: str) -> None:
-        hostvars = self._variables["hostvars"]
-        results = {host: hostvars[host][registered] for host in self._variables["ansible_play_hosts"]}
-        self._store.put("reports", {"compute": hardware.report(results)})
+        self._store.put("reports", {"compute": hardware.report(self._results(registered))})
+
+    def plan_absence(self) -> Values:
+        return {"hosts": sorted(absence.marked(self._store))}
+
+    def report_absence(self, registered: str) -> None:
+        reports = self._store.get("reports") or {}
+        self._store.put("reports", {**reports, "absent": absence.report(self._results(registered))})
 
     def show_reports(self, save_as: str, page_as: str = "", fail_on_problems: bool = False) -> None:
         reports = list((self._store.get("reports") or {}).values())
@@ -50,6 +64,8 @@ class ActionModule(ActionBase):
         self._output.show_reports(reports, save_as=save_as, page_as=page_as)
         if fail_on_problems:
             refuse_any(all_problems(reports))
+            if not any(report.items for report in reports):
+                raise Refusal([NOTHING_CHECKED])
 
     def name_lost_hosts(self) -> None:
         lost = set[str]().union(*self._hosts_by_subject()) - set(self._variables["ansible_play_hosts"])
@@ -58,6 +74,29 @@ class ActionModule(ActionBase):
                 f"\nNot converged: {', '.join(sorted(lost))} (asleep, or failed above). "
                 "No host has lost its place.\n  Remedy: Wake or mend each, and run site.yml again.\n"
             )
+
+    def begin_diagnosis(self) -> None:
+        """A faulty inventory is one more thing to report."""
+        found = gathering.Gathering.of(self._store)
+        try:
+            self.begin([])
+        except Refusal as refusal:
+            self._output.warn(str(refusal))
+            found.add_failure(self._variables["inventory_hostname"], "groups", str(refusal))
+        found.begin()
+
+    def plan_survey(self, roles: list[str]) -> Values:
+        return {"hosts": gathering.hosts_with_root(self._store, self._variables["groups"], roles)}
+
+    def save_diagnosis(self, registered: list[str], anonymize: object) -> None:
+        # Slow to import, and no other playbook needs it.
+        from ..plugin_utils._diagnosis import steps
+
+        steps.save(self._variables, self._store, self._output, registered=registered, anonymize=anonymize)
+
+    def _results(self, registered: str) -> Values:
+        hostvars = self._variables["hostvars"]
+        return {host: hostvars[host][registered] for host in self._variables["ansible_play_hosts"]}
 
     def _hosts_by_subject(self) -> set[frozenset[str]]:
         """Of the subjects that have validated their settings."""

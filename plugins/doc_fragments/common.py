@@ -44,4 +44,8 @@ options:
   home:
     description: The ledger's folder, on a host that is changed without root.
     type: path
+  record:
+    description: Also return the commands that the stage ran and the files that it read.
+    type: bool
+    default: false
 """

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -17,6 +18,9 @@ from .host import Host
 from .ledger import SYSTEM_STATE
 from .problem import Problem
 from .stages import Context, Effect, Handlers
+
+if TYPE_CHECKING:
+    from .._survey.recording import Recorder
 
 Spec = dict[str, dict[str, Any]]
 Values = dict[str, Any]
@@ -28,6 +32,7 @@ STAGE_OPTIONS: Spec = {
     "request": {"type": "str", "required": True, "no_log": True},
     "secrets": {"type": "dict", "default": {}, "no_log": True},
     "home": {"type": "path"},
+    "record": {"type": "bool", "default": False},
 }
 
 
@@ -60,10 +65,14 @@ def converge(spec: Spec, apply: Callable[[Context, Values], Values]) -> None:
 
 
 def _run(module: AnsibleModule, effect: Effect, work: Callable[[Context], Values]) -> None:
+    if sys.platform != "linux":
+        remedy = "List Linux hosts in the inventory. This machine can still be their controller."
+        module.fail_json(msg=str(Problem(f"Hosts must run Linux, and this one runs {sys.platform}.", remedy)))
     check_mode = module.check_mode or effect is Effect.NONE
     home = Path(module.params["home"]).absolute() if module.params.get("home") else None
     changes = Changes(check_mode=check_mode, state=home or SYSTEM_STATE)
-    context = Context(Host(), changes, home, module.params.get("secrets", {}))
+    recorder = _recorder() if module.params.get("record") else None
+    context = Context(recorder.host if recorder else Host(), changes, home, module.params.get("secrets", {}))
     if effect is Effect.HOST:
         # Under a stricter mask than the default, the service user could not read what root installs.
         os.umask(0o022)
@@ -77,11 +86,20 @@ def _run(module: AnsibleModule, effect: Effect, work: Callable[[Context], Values
     if context.facts:
         result["ansible_facts"] = context.facts
     changed = effect is not Effect.NONE and bool(changes.diffs)
+    if recorder:
+        result["record"] = json.loads(messages.dumps(recorder.record()))
     if result.pop("failed", False):
-        module.fail_json(msg=result["msg"], changed=changed)
+        module.fail_json(changed=changed, **result)
     if changed and module._diff:
         result["diff"] = changes.diffs
     module.exit_json(changed=changed, **result)
+
+
+def _recorder() -> Recorder:
+    # Only a diagnosis pays for this import.
+    from .._survey.recording import Recorder
+
+    return Recorder(Host())
 
 
 def _as_problem(error: Exception) -> Problem:

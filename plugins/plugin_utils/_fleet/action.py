@@ -6,6 +6,7 @@ With `step` it plans, once for all hosts. With `stage` it does on its host what 
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._host.problem import Problem
+from .._diagnosis.gathering import Gathering
 from .._problems import HostProblem, Refusal
 from .._reports.output import Output
 from .inventory import Inventory
@@ -22,6 +24,7 @@ from .run import FAIL, Outcome, Run
 from .settings import SettingsReader
 from .store import Store
 from .subject import Subject
+from .sudo import recognise_sudo_rs
 from .templating import plain, render
 
 Values = dict[str, Any]
@@ -41,6 +44,28 @@ def output_of(action: Any, variables: Values) -> Output:
     )
 
 
+def remote_of(
+    action: Any,
+    variables: Values,
+    module: str,
+    *,
+    home: str | None = None,
+    secret: Callable[[str], str | None] = lambda _: None,
+) -> Remote:
+    """The task's host, for the stages of one of our modules."""
+    recognise_sudo_rs(action._connection)
+    return Remote(
+        host=variables["inventory_hostname"],
+        action=action,
+        variables=variables,
+        module=f"meshfleet.compute.{module}",
+        home=home,
+        secret=secret,
+        output=output_of(action, variables),
+        shared_folder=run_store().part(module.removeprefix("_")).folder,
+    )
+
+
 class SubjectAction(ActionBase):
     SUBJECT: ClassVar[Subject[Any]]
 
@@ -48,6 +73,29 @@ class SubjectAction(ActionBase):
         super().run(tmp, task_vars)
         self._variables: Values = task_vars or {}
         self._store = run_store().part(self.SUBJECT.name)
+        gathering = Gathering.of(run_store())
+        self._calls: list[Values] | None = [] if gathering.is_on else None
+        return self._run_for(gathering) if gathering.is_on else self._run()
+
+    def _run_for(self, gathering: Gathering) -> Values:
+        """As part of a diagnosis, which keeps each call and each failure."""
+        # Or -vvv would print the host's raw record.
+        self._connection._play_context.no_log = True
+        host = self._variables["inventory_hostname"]
+        task = f"{self.SUBJECT.role}, {self._task.args.get('step') or self._task.args.get('stage')}"
+        try:
+            result = self._run()
+        except Exception as error:
+            gathering.add_failure(host, task, f"{type(error).__name__}: {error}")
+            raise
+        finally:
+            about = {"host": self._task.delegate_to or host, "subject": self.SUBJECT.name}
+            gathering.add_calls(host, [{**about, **call} for call in self._calls or []])
+        if result.get("failed"):
+            gathering.add_failure(host, task, result["msg"])
+        return {**result, "changed": False}
+
+    def _run(self) -> Values:
         if self._task.args.get("step") != "validate" and not self._store.has("settings"):
             cause = f"The role {self.SUBJECT.role} has not checked its variables in this run."
             return {
@@ -84,6 +132,7 @@ class SubjectAction(ActionBase):
         )
         if name == "validate":
             self._store.put("hosts", run.hosts)
+            self._store.put("homes", {host: subject.home(own) for host, own in settings.items()})
         self._store.part("requests").clear()
         getattr(subject.steps, name)(run)
         for stage, requests in run.given.items():
@@ -115,7 +164,8 @@ class SubjectAction(ActionBase):
         stage, request, home = given
         if stage == FAIL:
             return {"failed": True, "msg": request}
-        remote, transfer = self._remote(host, home), self.SUBJECT.transfers.by_name.get(name)
+        remote = remote_of(self, self._variables, f"_{self.SUBJECT.name}", home=home, secret=self._secret)
+        remote.calls, transfer = self._calls, self.SUBJECT.transfers.by_name.get(name)
         try:
             reply = transfer[1](remote, request) if transfer else remote.call(stage, request)
         except AnsibleConnectionFailure as error:
@@ -134,18 +184,6 @@ class SubjectAction(ActionBase):
             return {**remote.result, "secret": reply}
         outcomes.put(host, Outcome(reply))
         return remote.result
-
-    def _remote(self, host: str, home: str | None) -> Remote:
-        return Remote(
-            host=host,
-            action=self,
-            variables=self._variables,
-            module=f"meshfleet.compute._{self.SUBJECT.name}",
-            home=home,
-            secret=self._secret,
-            output=output_of(self, self._variables),
-            shared_folder=self._store.folder,
-        )
 
     def _secret(self, name: str) -> str | None:
         """From the task's `secrets`, or else from the role's variable."""

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from ...module_utils._host import messages
 from ...module_utils._host.stages import Reply, Request, Stage
+from .._diagnosis.gathering import describe_call
 from .._reports.output import Output
 from .spelling import Spelling
 from .templating import render
@@ -39,6 +40,8 @@ class Remote:
     # The task's result, to which each call adds.
     result: dict[str, Any] = field(default_factory=lambda: {"changed": False})
     budget_changed: bool = False
+    # During a diagnosis: each call, with what the host ran and read for it.
+    calls: list[dict[str, Any]] | None = None
 
     @property
     def check_mode(self) -> bool:
@@ -50,13 +53,17 @@ class Remote:
         return Spelling(self.action._loader.get_text_file_contents).as_meant(value, name)
 
     def call(self, stage: Stage[Request, Reply], request: Request) -> Reply:
+        secrets = {name: value for name in stage.secrets if (value := self.secret(name))}
         arguments = {
             "stage": stage.name,
             "request": messages.dumps({"request": request}),
-            "secrets": {name: value for name in stage.secrets if (value := self.secret(name))},
+            "secrets": secrets,
+            "record": self.calls is not None,
             "home": self.home,
         }
         answer = self.run_module(self.module, arguments)
+        if self.calls is not None and not stage.returns_secret:
+            self.calls.append(describe_call(stage.name, request, answer, secrets))
         if answer.get("failed"):
             raise StageFailed(answer)
         self.budget_changed |= answer.get("budget_changed", False)

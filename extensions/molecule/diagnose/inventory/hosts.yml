@@ -1,0 +1,4 @@
+---
+# Each test adds the hosts that it needs.
+roce_ring:
+  hosts:

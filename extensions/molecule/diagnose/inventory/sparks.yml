@@ -1,0 +1,1 @@
+../../shared/sparks.yml

@@ -1,0 +1,56 @@
+"""verify.yml passes only if it has checked something. That an absent role is gone counts."""
+
+import json
+import sys
+
+import pytest
+
+from ansible_collections.meshfleet.compute.plugins.module_utils._survey.stages import remains_of
+from tests.unit.controller import ansible
+
+HERE = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+
+
+def verify(folder, inventory, *options):
+    (folder / "hosts.json").write_text(json.dumps(inventory))
+    return ansible(folder, "playbook", "-ihosts.json", "meshfleet.compute.verify", *options)
+
+
+@pytest.mark.parametrize(
+    ("inventory", "options"),
+    [
+        ({"batch": {"hosts": {"a": HERE}}}, []),
+        ({"tailnet": {"hosts": {"a": {}}}}, ["--tags=ray"]),
+        ({"ray_head": {"hosts": {"asleep": {"ray_state": "absent"}}}}, []),
+    ],
+    ids=["no proof", "tags", "absent and silent"],
+)
+def test_it_fails_if_nothing_was_checked(tmp_path, inventory, options):
+    verify(tmp_path, inventory, *options).failed("Nothing was checked")
+
+
+def test_a_tailnet_alone_is_checked(tmp_path):
+    (tmp_path / "ssh").write_text("#!/bin/sh\nexit 255\n")
+    (tmp_path / "ssh").chmod(0o755)
+    asleep = {"ansible_ssh_executable": str(tmp_path / "ssh")}
+    verify(tmp_path, {"tailnet": {"hosts": {"a": asleep}}}).failed("a: It did not answer")
+
+
+def test_an_absent_role_passes_once_it_is_gone(tmp_path):
+    own = {**HERE, "ray_state": "absent", "meshfleet_home": str(tmp_path)}
+    verify(tmp_path, {"ray_head": {"hosts": {"a": own}}}).succeeded().says("a ray gone")
+    (tmp_path / "budget.json").write_text(json.dumps({"version": 1, "ray": {"gpus": 1}}))
+    verify(tmp_path, {"ray_head": {"hosts": {"a": own}}}).failed(
+        "a: ray_state is absent, but", "Run site.yml"
+    )
+
+
+def test_units_and_logins_are_remains_of_their_own_subject(recorded_host):
+    host = recorded_host(
+        {
+            "/etc/systemd/system/meshfleet-llm-chat.service": "",
+            "/var/lib/meshfleet/ledger.json": json.dumps({"version": 1, "login": ["tailscale"]}),
+        }
+    )
+    found = [remains_of(host, subject, None) for subject in ("llm", "tailscale", "ray")]
+    assert found == [["meshfleet-llm-chat.service"], ["its login"], []]
