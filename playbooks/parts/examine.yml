@@ -21,6 +21,6 @@
             tasks_from: "{{ __meshfleet_entry }}"
             rolespec_validate: false
       rescue:
-        # The task that failed has recorded why.
-        - name: Go on
-          ansible.builtin.meta: noop
+        # The task has recorded why it failed. A step that fails takes the play's other hosts with it.
+        - name: Keep every host in the run
+          ansible.builtin.meta: clear_host_errors

@@ -8,6 +8,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._host import messages
 from ..module_utils._survey import contract
 from ..plugin_utils._diagnosis import gathering, inventory_secrets
+from ..plugin_utils._diagnosis.task import hide_raw_replies
 from ..plugin_utils._fleet import absence
 from ..plugin_utils._fleet.action import remote_of, run_store
 from ..plugin_utils._fleet.remote import Remote, StageFailed
@@ -37,6 +38,7 @@ class ActionModule(ActionBase):
 
     def _system(self, remote: Remote, result: Values) -> None:
         """Its result has secrets, so the task needs no_log."""
+        hide_raw_replies(self)
         result["secrets"] = list(inventory_secrets.of_host(self, remote.variables).items())
         result["system"] = messages.dumps(
             remote.call(contract.SYSTEM, gathering.wanted(run_store(), remote.host))

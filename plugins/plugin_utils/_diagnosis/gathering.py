@@ -41,7 +41,16 @@ class Gathering:
         self._add("calls", host, calls)
 
     def add_failure(self, host: str, task: str, error: str) -> None:
-        self._add("failures", host, [{"host": host, "task": task, "error": error}])
+        if error not in (failure["error"] for failure in self.read("failures", [host])):
+            self._add("failures", host, [{"host": host, "task": task, "error": error}])
+
+    def note_silence(self, host: str, error: str) -> None:
+        self.store.part("silent").put(host, error)
+
+    def silence_of(self, host: str) -> str | None:
+        """Why it could not be reached earlier. Each further try would cost a time-out."""
+        error: str | None = self.store.part("silent").get(host)
+        return error
 
     def read(self, kind: str, hosts: Iterable[str]) -> list[dict[str, Any]]:
         """The calls or the failures."""

@@ -16,6 +16,7 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._host.problem import Problem
 from .._diagnosis.gathering import Gathering
+from .._diagnosis.task import RecordedTask, hide_raw_replies
 from .._problems import HostProblem, Refusal
 from .._reports.output import Output
 from .inventory import Inventory
@@ -73,27 +74,24 @@ class SubjectAction(ActionBase):
         super().run(tmp, task_vars)
         self._variables: Values = task_vars or {}
         self._store = run_store().part(self.SUBJECT.name)
-        gathering = Gathering.of(run_store())
-        self._calls: list[Values] | None = [] if gathering.is_on else None
-        return self._run_for(gathering) if gathering.is_on else self._run()
+        self._recorded = self._as_recorded()
+        return self._recorded.run(self._run) if self._recorded else self._run()
 
-    def _run_for(self, gathering: Gathering) -> Values:
-        """As part of a diagnosis, which keeps each call and each failure."""
-        # Or -vvv would print the host's raw record.
-        self._connection._play_context.no_log = True
-        host = self._variables["inventory_hostname"]
-        task = f"{self.SUBJECT.role}, {self._task.args.get('step') or self._task.args.get('stage')}"
-        try:
-            result = self._run()
-        except Exception as error:
-            gathering.add_failure(host, task, f"{type(error).__name__}: {error}")
-            raise
-        finally:
-            about = {"host": self._task.delegate_to or host, "subject": self.SUBJECT.name}
-            gathering.add_calls(host, [{**about, **call} for call in self._calls or []])
-        if result.get("failed"):
-            gathering.add_failure(host, task, result["msg"])
-        return {**result, "changed": False}
+    def _as_recorded(self) -> RecordedTask | None:
+        """None unless diagnose.yml runs the role."""
+        gathering, host = Gathering.of(run_store()), self._variables["inventory_hostname"]
+        if not gathering.is_on:
+            return None
+        hide_raw_replies(self)
+        return RecordedTask(
+            gathering,
+            self._store,
+            subject=self.SUBJECT.name,
+            name=self._task.args.get("step") or self._task.args["stage"],
+            host=host,
+            reached=self._task.delegate_to or host,
+            is_preview=self._templar.template(self._variables.get("__meshfleet_entry")) == "main",
+        )
 
     def _run(self) -> Values:
         if self._task.args.get("step") != "validate" and not self._store.has("settings"):
@@ -118,7 +116,7 @@ class SubjectAction(ActionBase):
         settings, connections = self._store.get("settings")
         run = Run(
             subject=subject.name,
-            hosts=[host for host in variables["ansible_play_hosts"] if host in settings],
+            hosts=self._hosts_in_play(settings),
             settings=settings,
             connections=connections,
             inventory=Inventory(
@@ -143,6 +141,20 @@ class SubjectAction(ActionBase):
                 )
         return {"changed": False, "stages": [stage.name for stage in run.given], **run.result}
 
+    def _hosts_in_play(self, settings: Values) -> list[str]:
+        hosts = [host for host in self._variables["ansible_play_hosts"] if host in settings]
+        if self._recorded:
+            hosts = [host for host in hosts if not self._recorded.has_dropped(host)]
+            if not hosts:
+                raise Refusal(
+                    [
+                        HostProblem(
+                            "all", "No host is left for this role.", "Wake its hosts, or mend what failed."
+                        )
+                    ]
+                )
+        return hosts
+
     def _refuse_free_strategy(self) -> None:
         """A step must wait for the stages before it, on all hosts."""
         strategy = self._task.get_play().strategy
@@ -165,8 +177,11 @@ class SubjectAction(ActionBase):
         if stage == FAIL:
             return {"failed": True, "msg": request}
         remote = remote_of(self, self._variables, f"_{self.SUBJECT.name}", home=home, secret=self._secret)
-        remote.calls, transfer = self._calls, self.SUBJECT.transfers.by_name.get(name)
+        transfer = self.SUBJECT.transfers.by_name.get(name)
         try:
+            if self._recorded:
+                self._recorded.raise_if_silent()
+                remote.calls = self._recorded.calls
             reply = transfer[1](remote, request) if transfer else remote.call(stage, request)
         except AnsibleConnectionFailure as error:
             outcomes.put(host, Outcome(error=str(error)))

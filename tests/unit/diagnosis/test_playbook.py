@@ -62,3 +62,26 @@ def test_it_goes_on_after_bad_variables_and_can_keep_the_names(tmp_path):
     assert "workbench: ray_environment cannot be read" in files["diagnosis/summary.json"]
     assert "Linux" in files["diagnosis/hosts/workbench/calls.json"]
     assert "hunter" not in json.dumps(files)
+
+
+def test_a_sleeping_host_is_tried_once_and_a_refusal_loses_no_host(tmp_path):
+    (tmp_path / "ssh").write_text(f"#!/bin/sh\necho >> {tmp_path}/tries; echo No route >&2; exit 255\n")
+    (tmp_path / "ssh").chmod(0o755)
+    asleep = {"ansible_ssh_executable": str(tmp_path / "ssh"), "ansible_python_interpreter": "python3"}
+    here = {
+        "ansible_connection": "local",
+        "ansible_python_interpreter": sys.executable,
+        "ray_memory": "900TiB",
+    }
+    inventory = {
+        "tailnet": {"hosts": {"attic": asleep}},
+        "ray_head": {"hosts": {"workbench": here}},
+        "ray_workers": {"hosts": {"attic": asleep}},
+    }
+    (tmp_path / "hosts.json").write_text(json.dumps(inventory))
+    done = ansible(
+        tmp_path, "playbook", "-ihosts.json", "meshfleet.compute.diagnose", "-eansible_become=false"
+    )
+    done.succeeded().says("workbench: ", "over ssh: No route", "Saved as")
+    # Once by the roles, and once for its versions and logs.
+    assert (tmp_path / "tries").read_text() == "\n\n"
