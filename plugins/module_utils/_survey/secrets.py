@@ -22,13 +22,16 @@ SECRET_KEY = re.compile(f"{NAME}$", re.IGNORECASE)
 ENVIRONMENT = re.compile(r"(^|_)(env|environment|variables)$")
 # But not these, whose values are names of interfaces and the like, which a diagnosis needs.
 TUNING = re.compile(
-    r"(?!.*(KEY|TOKEN|SECRET|PASS))((NCCL|GLOO|UCX|OMP|CUDA|HIP|HSA|RAY|MESHFLEET)_.*|PATH|HOME|LANG|NO_PROXY)",
+    r"(?!.*(KEY|TOKEN|SECRET|PASS))"
+    r"((NCCL|GLOO|UCX|OMP|CUDA|HIP|HSA|RAY|LLAMA|LD|MESHFLEET)_.*|PATH|HOME|LANG|NO_PROXY)",
     re.IGNORECASE,
 )
 # Private, but what a fault of the network is read from.
 NETWORK_FILE = re.compile(
     r"(/usr)?/(etc|lib|run)/(netplan|NetworkManager/system-connections|systemd/network)/"
 )
+# Such a code ends in a letter, which would join the word after it.
+COLOUR = re.compile(r"(\x1b|\\u001b)\[[\d;]*m")
 USERINFO = re.compile(r"(?<=://)[^/\s\"'@]+(?=@)")
 # In each, what follows the group is hidden.
 LOOKS = [
@@ -52,7 +55,7 @@ LOOKS = [
 
 def hide(text: str, known: dict[str, str]) -> str:
     """By value first: a pattern could take part of a value, and leave the rest unrecognised."""
-    text = USERINFO.sub(HIDDEN, hiding.hide(text, known))
+    text = USERINFO.sub(HIDDEN, hiding.hide(COLOUR.sub("", text), known))
     for looks in LOOKS:
         text = looks.sub(rf"\1{HIDDEN}", text)
     return text
@@ -61,15 +64,8 @@ def hide(text: str, known: dict[str, str]) -> str:
 def take_out(value: Any, found: dict[str, str], name: str = "", *, is_secret: bool = False) -> Any:
     """A document without its secrets, which are added to `found`: each text to hide, with its name."""
     if isinstance(value, Mapping):
-        is_environment = bool(ENVIRONMENT.search(name))
         return {
-            key: take_out(
-                inner,
-                found,
-                str(key),
-                is_secret=is_secret
-                or bool(SECRET_KEY.search(str(key)) or (is_environment and not TUNING.fullmatch(str(key)))),
-            )
+            key: take_out(inner, found, str(key), is_secret=is_secret or _holds_secret(name, str(key), inner))
             for key, inner in value.items()
         }
     if isinstance(value, list):
@@ -117,6 +113,13 @@ def stored_document(text: str) -> dict[str, Any] | None:
     except ValueError:
         return None
     return document if isinstance(document, dict) and "version" in document else None
+
+
+def _holds_secret(mapping: str, key: str, value: object) -> bool:
+    if ENVIRONMENT.search(mapping):
+        return not TUNING.fullmatch(key)
+    # Not a count, such as bytes_per_token.
+    return bool(SECRET_KEY.search(key)) and not isinstance(value, (int, float))
 
 
 def _forms(value: str) -> list[str]:

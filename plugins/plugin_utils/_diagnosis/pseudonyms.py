@@ -93,9 +93,8 @@ class Pseudonyms:
         if not isinstance(value, str):
             return value
         if self._pattern is None:
-            names = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True))) or "(?!)"
-            # In JSON, a name may follow an escaped line break.
-            self._pattern = re.compile(rf"(?:(?<!\w)|(?<=\\[nt]))(?:{names})(?!\w)", re.IGNORECASE)
+            longest_first = sorted(self._names, key=len, reverse=True)
+            self._pattern = re.compile("|".join(map(_as_word, longest_first)) or "(?!)", re.IGNORECASE)
         return self._pattern.sub(
             lambda found: self._names.get(found[0].lower(), "name"), self._addresses.replace(value)
         )
@@ -103,6 +102,13 @@ class Pseudonyms:
     def _next(self, kind: str) -> str:
         self._counts[kind] += 1
         return f"{kind}{self._counts[kind]}"
+
+
+def _as_word(name: str) -> str:
+    """A name that may be an ordinary word is left alone within an identifier, as `head` is in `is_head`."""
+    joins = r"\w" if name.isalpha() else r"[^\W_]"
+    # In JSON, it may follow an escaped line break.
+    return rf"(?:(?<!{joins})|(?<=\\[nt])){re.escape(name)}(?!{joins})"
 
 
 def _identifies(name: str) -> bool:

@@ -75,8 +75,9 @@ def test_no_secret_name_or_address_reaches_the_archive():
         MACHINES["server"].address,
         *map(tailnet_address, ("head", "server")),
     ]
-    for name in ["outsider", "pat", "tailnet.test", "control.lab", *addresses]:
-        assert not re.search(rf"\b{re.escape(name)}\b", everything), name
+    for name in ["outsider", "tailnet.test", "control.lab", *addresses]:
+        assert name not in everything
+    assert not re.search(r"\bpat\b", everything)
 
     head = f"diagnosis/hosts/{names['head']}"
     assert files[f"diagnosis/hosts/{names['server']}/logs/meshfleet-loud.service.log"].count("said ") >= len(

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host import messages, network
 from ansible_collections.meshfleet.compute.plugins.module_utils._roce import facts
+from ansible_collections.meshfleet.compute.plugins.module_utils._survey import secrets
 from ansible_collections.meshfleet.compute.plugins.module_utils._survey.recording import Recorder
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._diagnosis.addresses import Addresses
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._diagnosis.pseudonyms import Pseudonyms
@@ -53,12 +54,13 @@ def test_addresses_stay_apart_private_and_in_their_networks(key, within, first, 
     "text",
     [
         "12:30:45 pci/0002:01:00.1 fw 28.45.4028 6.11.0-1016-nvidia 5.15.167.4-microsoft ray::core",
+        "libcublas-13-0 13.0.0.19-1 is_head",
         "0.0.0.0/0 ::/0 ::1 127.0.0.1:80 255.255.255.0 100.64.0.0/10 ff:ff:ff:ff:ff:ff 00:00:00:00:00:00",
         ":".join(["0000"] * 8) + ' "val":"8000000" meshfleet-roce-marker@rocep1s0f0.service',
     ],
 )
 def test_what_identifies_nobody_stays(text):
-    assert replaced(text) == text
+    assert replaced(text, ["head"]) == text
 
 
 def test_each_form_of_an_address_gets_the_same_pseudonym(recorded_host):
@@ -93,6 +95,11 @@ def test_names_are_replaced_in_keys_and_text_also_those_that_only_a_program_know
     assert json.loads(text)["Self"]["DNSName"] == "host1.domain1.example."
     assert not re.search("(?i)kim|lee|corp|tail1f2e", text)
     assert "login.tailscale.com" in text
+
+
+def test_a_name_or_address_is_found_beside_a_colour_or_within_a_files_name():
+    log = "\x1b[1m10.1.2.3\x1b[22m \x1b[1mdesk\x1b[0m spark-3f2a_10.1.2.3_ssh 10.1.2.3-10.1.2.9 ip10.1.2.3"
+    assert not re.search(r"desk|3f2a|10\.1\.2", replaced(secrets.hide(log, {}), ["desk"], ["spark-3f2a"]))
 
 
 def test_a_connectx_host_replays_under_its_pseudonyms(tmp_path):

@@ -69,6 +69,11 @@ def test_a_known_secret_is_hidden_in_every_form_and_tuning_stays():
     assert secrets.hide(log, found) == 'sh: MY_SECRET=HIDDEN "$A" $A 7$B $RAY_TOKEN_OF_MINE $api_key enP7s7'
 
 
+def test_a_count_of_tokens_is_no_secret_but_a_number_in_an_environment_is():
+    left = secrets.take_out({"bytes_per_token": 4096, "env": {"PIN": 4711}}, {})
+    assert left == {"bytes_per_token": 4096, "env": {"PIN": "HIDDEN"}}
+
+
 def private(host, files):
     for name, text in files.items():
         host.path(name).parent.mkdir(parents=True, exist_ok=True)
