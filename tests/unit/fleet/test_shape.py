@@ -11,7 +11,14 @@ from ansible_collections.meshfleet.compute.plugins.plugin_utils._fleet.registry 
 from tests.lab.layout import REPOSITORY
 
 PLUGINS = REPOSITORY / "plugins"
-SHARED = ("module_utils/_host", "module_utils/_firewall", "plugin_utils/_fleet", "plugin_utils/_reports")
+SHARED = (
+    "module_utils/_host",
+    "module_utils/_firewall",
+    "plugin_utils/_fleet",
+    "plugin_utils/_reports",
+    "module_utils/_survey",
+    "plugin_utils/_diagnosis",
+)
 each_subject = pytest.mark.parametrize("name", SUBJECTS)
 
 
