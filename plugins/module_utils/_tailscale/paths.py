@@ -20,7 +20,7 @@ def trace(host: Host, peers: dict[str, str]) -> dict[str, Path]:
 def send_through(host: Host, peers: dict[str, str]) -> dict[str, float | None]:
     """A trace stops outside the tunnel. These pings go through it, and through the peer's access rules."""
     with ThreadPoolExecutor(max_workers=16) as pool:
-        found = pool.map(lambda address: _trace(host, address, "--icmp", "--c=5"), peers.values())
+        found = pool.map(lambda address: _trace(host, address, "--icmp"), peers.values())
         return {peer: path.milliseconds for peer, path in zip(peers, found)}
 
 
