@@ -42,6 +42,16 @@
   vars: {__role: ray, __entry: status}
   tags: [ray]
 
+- name: Preview the shared storage
+  ansible.builtin.import_playbook: parts/examine.yml
+  vars: {__role: storage, __entry: main}
+  tags: [storage]
+
+- name: Read the status of the shared storage
+  ansible.builtin.import_playbook: parts/examine.yml
+  vars: {__role: storage, __entry: status}
+  tags: [storage]
+
 - name: Preview the model
   ansible.builtin.import_playbook: parts/examine.yml
   vars: {__role: llm, __entry: main}
@@ -59,4 +69,4 @@
 
 - name: Gather versions and logs, and save the archive
   ansible.builtin.import_playbook: parts/archive.yml
-  vars: {__roles_with_root: [tailscale, roce_mesh, ray, llm]}
+  vars: {__roles_with_root: [tailscale, roce_mesh, ray, storage, llm]}

@@ -33,8 +33,8 @@ class ActionModule(ActionBase):
         return result
 
     def _remains(self, remote: Remote, result: Values) -> None:
-        if homes := absence.marked(run_store()).get(remote.host):
-            result["remains"] = remote.call(contract.REMAINS, homes)
+        if absent := absence.marked(run_store()).get(remote.host):
+            result["remains"] = remote.call(contract.REMAINS, absent)
 
     def _system(self, remote: Remote, result: Values) -> None:
         """Its result has secrets, so the task needs no_log."""

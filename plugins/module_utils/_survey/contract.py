@@ -29,6 +29,15 @@ class Record(Message):
 
 
 @dataclass(frozen=True)
+class Absent(Message):
+    subject: str
+    # Its ledger's folder, if it runs without root.
+    home: str | None
+    # Patterns of its units.
+    units: list[str]
+
+
+@dataclass(frozen=True)
 class Wanted(Message):
     # The ledger's folders of the subjects that run without root.
     homes: list[str]
@@ -52,6 +61,6 @@ class System(Message):
     domains: list[str]
 
 
-# By subject: the ledger's folder if that is not the system's, and in the reply what is left.
-REMAINS: Stage[dict[str, str | None], dict[str, list[str]]] = Stage("remains", Effect.NONE)
+# The reply has what is left of each subject.
+REMAINS: Stage[list[Absent], dict[str, list[str]]] = Stage("remains", Effect.NONE)
 SYSTEM: Stage[Wanted, System] = Stage("system", Effect.NONE, returns_secret=True)

@@ -91,7 +91,7 @@ def without_secrets(document: Any, known: dict[str, str]) -> Any:
 
 def wanted(run_store: Store, host: str) -> Wanted:
     homes = ((run_store.part(subject).get("homes") or {}).get(host) for subject in registry.SUBJECTS)
-    units = [unit for entry in registry.SUBJECTS.values() for unit in entry.vendor_units]
+    units = [unit for entry in registry.SUBJECTS.values() for unit in entry.other_units]
     return Wanted(sorted(set(filter(None, homes))), [OUR_UNITS, *units])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._survey.contract import Absent
 from .._problems import HostProblem
 from .._reports.report import Column, Report, tabulate
 from . import registry
@@ -13,14 +14,15 @@ from .store import Store
 COLUMNS: dict[str, Column] = {"HOST": "host", "ROLE": "role", "STATE": "state"}
 
 
-def marked(store: Store) -> dict[str, dict[str, str | None]]:
-    """By host: each absent subject, and its ledger's folder. Only subjects that have validated count."""
-    found: dict[str, dict[str, str | None]] = {}
-    for subject in registry.SUBJECTS:
+def marked(store: Store) -> dict[str, list[Absent]]:
+    """By host. Only subjects that have validated count."""
+    found: dict[str, list[Absent]] = {}
+    for subject, entry in registry.SUBJECTS.items():
+        units = [f"meshfleet-{subject}*.service", *entry.other_units]
         settings, _ = store.part(subject).get("settings") or ({}, {})
         for host, home in (store.part(subject).get("homes") or {}).items():
             if settings[host].state == "absent":
-                found.setdefault(host, {})[subject] = home
+                found.setdefault(host, []).append(Absent(subject, home, units))
     return found
 
 

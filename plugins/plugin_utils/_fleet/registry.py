@@ -13,15 +13,20 @@ class Entry:
     client_groups: tuple[str, ...] = field(default=(), kw_only=True)
     # The inventory groups on which the playbooks run the role.
     groups: tuple[str, ...]
-    # Those of its units that are not named meshfleet-*.
-    vendor_units: tuple[str, ...] = ()
+    # Patterns for those of its units that are not named meshfleet-*.
+    other_units: tuple[str, ...] = ()
 
 
 SUBJECTS = {
-    "tailscale": Entry("tailscale", ("tailnet",), vendor_units=("tailscaled.service",)),
+    "tailscale": Entry("tailscale", ("tailnet",), other_units=("tailscaled.service",)),
     "roce": Entry("roce_mesh", ("roce_ring",)),
     "ray": Entry("ray", ("ray_head", "ray_workers")),
-    "storage": Entry("storage", ("storage",), client_groups=("ray_head", "ray_workers")),
+    "storage": Entry(
+        "storage",
+        ("storage",),
+        client_groups=("ray_head", "ray_workers"),
+        other_units=("nfs-server.service", "srv-meshfleet-*"),
+    ),
     "batch": Entry("batch", ("batch",)),
     "llm": Entry("llm", ("llm",)),
 }

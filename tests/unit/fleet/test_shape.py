@@ -88,6 +88,13 @@ def test_it_uses_only_what_another_subject_publishes(name):
     assert all("published" in rest for rest in others)
 
 
+@each_subject
+def test_a_diagnosis_reads_its_status(name):
+    imports = yaml.safe_load((REPOSITORY / "playbooks/diagnose.yml").read_text())
+    entries = [(one["vars"].get("__role"), one["vars"].get("__entry")) for one in imports if "vars" in one]
+    assert (SUBJECTS[name].role, "status") in entries
+
+
 def test_shared_code_imports_no_subject():
     files = [file for folder in SHARED for file in (PLUGINS / folder).glob("*.py")]
     assert files

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._survey.contract import Absent
 from ansible_collections.meshfleet.compute.plugins.module_utils._survey.stages import remains_of
 from tests.unit.controller import ansible
 
@@ -45,12 +46,10 @@ def test_an_absent_role_passes_once_it_is_gone(tmp_path):
     )
 
 
-def test_units_and_logins_are_remains_of_their_own_subject(recorded_host):
-    host = recorded_host(
-        {
-            "/etc/systemd/system/meshfleet-llm-chat.service": "",
-            "/var/lib/meshfleet/ledger.json": json.dumps({"version": 1, "login": ["tailscale"]}),
-        }
-    )
-    found = [remains_of(host, subject, None) for subject in ("llm", "tailscale", "ray")]
+def test_our_own_units_and_logins_are_remains(recorded_host, tmp_path):
+    ours, theirs = (f"/etc/systemd/system/{name}.service" for name in ("meshfleet-llm-chat", "tailscaled"))
+    ledger = {"version": 1, "login": ["tailscale"], "path": [f"{tmp_path}{ours}"]}
+    host = recorded_host({ours: "", theirs: "", "/var/lib/meshfleet/ledger.json": json.dumps(ledger)})
+    patterns = {"llm": "meshfleet-llm*", "tailscale": "tailscaled.service", "ray": "meshfleet-ray*"}
+    found = [remains_of(host, Absent(subject, None, [pattern])) for subject, pattern in patterns.items()]
     assert found == [["meshfleet-llm-chat.service"], ["its login"], []]
