@@ -22,6 +22,7 @@ from .upstream import Upstream
 FIRST_PAUSE = 0.1
 # Sites ask users not to call squeue in a tight loop.
 LONGEST_PAUSE, LONGEST_PAUSE_ON_SLURM = 1.0, 30.0
+SHUTDOWN_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -158,10 +159,16 @@ def _wait_for_rest(folder: RunFolder) -> bool:
     """Return False if the job is cancelled first."""
     watchers, pause = _watchers(folder.staged_job()), FIRST_PAUSE
     is_on_slurm = any(one.job and one.job.scheduler in ON_SLURM for one in watchers.values())
+    moved_at = time.monotonic()
     while folder.ticket(waiting.NAME).exists():
         before = time.monotonic()
         if not any(one.can_advance for one in _look(watchers).values()):
-            return True
+            # A job that was cut short has its ticket still. If the host is going down, both are resumed.
+            is_cut_short = any(one.folder.tickets() for one in watchers.values())
+            if not is_cut_short or time.monotonic() - moved_at > SHUTDOWN_SECONDS:
+                return True
+        else:
+            moved_at = before
         pause = min(LONGEST_PAUSE_ON_SLURM if is_on_slurm else LONGEST_PAUSE, 1.2 * pause)
         _sleep(folder, max(pause, float(is_on_slurm), 10 * (time.monotonic() - before)))
     return False

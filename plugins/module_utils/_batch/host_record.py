@@ -52,7 +52,11 @@ class HostRecord:
 
     def _update(self, folders: list[RunFolder], python: Sequence[str]) -> list[str]:
         before, warnings = self._load(), list[str]()
-        jobs = {path: entry for path, entry in before.get("jobs", {}).items() if not _is_deleted(Path(path))}
+        jobs, trees = dict(before.get("jobs", {})), {folder.path.parts[:2] for folder in folders}
+        # Elsewhere a look could hang, on a share whose server sleeps.
+        for path in [path for path in jobs if Path(path).parts[:2] in trees]:
+            if _is_deleted(Path(path), jobs[path]["resumes"]):
+                del jobs[path]
         for folder in folders:
             jobs.pop(str(folder.path), None)
             if job := folder.stored_job():
@@ -90,7 +94,7 @@ class HostRecord:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
-def _is_deleted(directory: Path) -> bool:
-    """And not only on a file system that is not mounted."""
+def _is_deleted(directory: Path, resumes: bool) -> bool:
+    """A job that is to be resumed may only be on a file system that is not mounted."""
     # These never raise.
-    return os.path.isdir(directory.parent) and not os.path.isdir(RunFolder(directory).own)  # noqa: PTH112
+    return not os.path.isdir(RunFolder(directory).own) and (not resumes or os.path.isdir(directory.parent))  # noqa: PTH112

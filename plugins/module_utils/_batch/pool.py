@@ -31,7 +31,7 @@ class Slot:
     # What each of its points takes of the host, and the file of the host's shares.
     needs: list[shares.Need] = field(default_factory=list)
     shares_file: Path | None = None
-    # It tells a point which GPUs are its own.
+    # It tells a point which GPUs are its own, and is the kind of their need.
     gpu_variable: str = ""
 
 
@@ -105,7 +105,7 @@ class Pool:
                 return
             locks.append(share.lock.descriptor)
             if slot.gpu_variable:
-                variables[slot.gpu_variable] = ",".join(share.things["GPU"])
+                variables[slot.gpu_variable] = ",".join(share.things[slot.gpu_variable])
         try:
             if name := _next(self._remaining):
                 self._run(name, supervised, locks, variables)

@@ -41,9 +41,9 @@ class Share:
     things: dict[str, list[str]] = field(default_factory=dict)
 
 
-def of_gpus(amount: float, gpus: Sequence[str]) -> Need:
+def of_gpus(amount: float, gpus: Sequence[str], kind: str = "GPU") -> Need:
     """A fraction is always of one GPU."""
-    return Need("GPU", int(min(amount, 1) * PARTS), PARTS, gpus, math.ceil(amount))
+    return Need(kind, int(min(amount, 1) * PARTS), PARTS, gpus, math.ceil(amount))
 
 
 def one_by_one(need: Need) -> list[Need]:

@@ -19,21 +19,21 @@ MOST_FAILURES = 1000
 
 class Watcher:
     def __init__(self, folder: RunFolder) -> None:
-        self._folder, self.job = folder, folder.stored_job()
+        self.folder, self.job = folder, folder.stored_job()
         # A result stays done, so a wait looks at each only once.
         self._open = [point.name for point in expand(self.job)] if self.job else []
 
     def look(self, outages: dict[str, str]) -> Progress:
         """`outages` is as for Queue."""
         if not self.job:
-            return Progress(str(self._folder.path))
+            return Progress(str(self.folder.path))
         # Before the points: one that ends between the two looks must not seem abandoned.
-        job, is_waiting = self.job, bool(self.job.upstream) and waiting.is_waiting(self._folder)
-        queue = Queue(self._folder, outages)
+        job, is_waiting = self.job, bool(self.job.upstream) and waiting.is_waiting(self.folder)
+        queue = Queue(self.folder, outages)
         counts: Counter[str] = Counter()
         failures, still_open, queued = list[Failure](), [], 0
         for name in self._open:
-            point = self._folder.point(job, name)
+            point = self.folder.point(job, name)
             # In this order, or a point that starts between the two would be neither queued nor running.
             is_queued, state = queue.holds(point), point.state()
             if state == DONE:
@@ -50,7 +50,7 @@ class Watcher:
         last = self._unfinished_submission(still_open)
         reasons = {*(task.waits_for for task in queue.tasks), *(one.why_it_waits() for one in queue.alive)}
         return Progress(
-            directory=str(self._folder.path),
+            directory=str(self.folder.path),
             staged=True,
             points=job.size,
             done=job.size - len(still_open),
@@ -71,12 +71,12 @@ class Watcher:
         )
 
     def _obstacle(self, job: Job) -> Problem | None:
-        found = waiting.obstacle(self._folder)
+        found = waiting.obstacle(self.folder)
         return Problem(redaction.hide(job, found.cause), found.remedy) if found else None
 
     def _unfinished_submission(self, names: list[str]) -> Submission | None:
         """The latest submission, if it has points that are not done and was not cancelled."""
-        for submission in list(every(self._folder))[-1:]:
+        for submission in list(every(self.folder))[-1:]:
             if not submission.is_cancelled() and not set(names).isdisjoint(submission.points()):
                 return submission
         return None

@@ -112,6 +112,12 @@ class Submission:
     def mark(self, mark: str) -> None:
         (self.path / mark).touch()
 
+    def count(self, what: str) -> int:
+        """Add one, and return how many there have been."""
+        with (self.path / what).open("ab") as file:
+            file.write(b"\n")
+            return file.tell()
+
     def problem(self) -> Problem | None:
         found = files.load(self.path / "problem.json")
         return Problem(**found) if found else None

@@ -22,7 +22,7 @@ def obstacle(folder: RunFolder) -> Problem | None:
         return None
     if found := files.load(_file(folder)):
         return Problem(**found)
-    if folder.ticket(NAME).exists():
+    if folder.ticket(NAME).exists() and not is_waiting(folder):
         return Problem("The process that waited for the jobs that it needs was ended.", "Run batch.yml.")
     return None
 

@@ -85,7 +85,7 @@ def slots(job: Job, host: Compute, variables: Mapping[str, str]) -> list[Slot]:
     for index in range(count):
         # Each slot tries another GPU first, so that fractions are spread.
         first = index * math.ceil(job.gpus) % max(1, len(gpus))
-        its_gpus = [shares.of_gpus(job.gpus, gpus[first:] + gpus[:first])] if job.gpus else []
+        its_gpus = [shares.of_gpus(job.gpus, gpus[first:] + gpus[:first], variable)] if job.gpus else []
         lock = f"slot {index} of {socket.gethostname()}"
         found.append(Slot([lock], [*its_gpus, *needs], gpu_variable=variable if job.gpus else ""))
     return found

@@ -28,6 +28,7 @@ POLL_SECONDS = 0.5
 RETURN_SECONDS = 45
 # A task that has not begun by then is waiting for room.
 QUEUED_SECONDS = 2
+MOST_FAULTS = 5
 
 
 def drive(submission: Submission) -> None:
@@ -52,7 +53,11 @@ def drive(submission: Submission) -> None:
         except fleet.ray.exceptions.RayError:
             raise
         except Exception as error:
-            submission.fail(Problem(f"Its driver has failed: {error!r}.", "Mend that, and run batch.yml."))
+            # A Ray that is going down may raise anything, so only a fault that comes back ends the job.
+            if submission.count("faults") >= MOST_FAULTS:
+                submission.fail(
+                    Problem(f"Its driver has failed: {error!r}.", "Mend that, and run batch.yml.")
+                )
             raise
         finally:
             fleet.is_closed = True
@@ -238,8 +243,8 @@ class Driver:
         if visit.survivors is None:
             return
         node, obsolete = visit.node, []
-        followed = {(task.key, name) for task in self._tasks.values() for name in task.attempts}
-        for run in visit.survivors.keys() - followed:
+        followed = {task.key for task in self._tasks.values()}
+        for run in [run for run in visit.survivors if run[0] not in followed]:
             (key, name), is_running = run, visit.survivors[run]
             work = self._workspace(name)
             start = work.point.start()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shutil
 import tarfile
@@ -16,7 +17,7 @@ from ...._host.host import wait_for
 from ...._host.problem import Problem
 from ...._storage import published as shared
 from ... import archives, commits, shell, stopping
-from ...folder import NEEDS
+from ...folder import NEEDS, OWN
 from ...job import Job
 from ...locks import Locks
 from ...point_folder import PointFolder
@@ -36,7 +37,7 @@ class Spool:
 
     @property
     def path(self) -> Path:
-        return Path.home() / "batch" / self.identity
+        return _locks(self.identity).file.parent
 
     def has_inputs(self, name: str) -> bool:
         return (self.path / "inputs" / name).is_dir()
@@ -90,6 +91,11 @@ class Spool:
             with contextlib.suppress(FileNotFoundError):
                 gone = self.point(task, name).path.rename(self.path / f"gone-{task}-{name}")
                 shutil.rmtree(gone, ignore_errors=True)
+        for folder in {self.path / "runs" / task for task, _ in runs}:
+            with contextlib.suppress(OSError):
+                if [path.name for path in folder.iterdir()] == [OWN]:
+                    (folder / OWN).unlink()
+                folder.rmdir()
 
     def stop(self, runs: list[Run] | None = None) -> None:
         """By default, all."""
@@ -108,13 +114,19 @@ class Spool:
                 self.path.parent.rmdir()
 
     def point(self, task: str, name: str) -> PointFolder:
-        return PointFolder(self.path / "runs" / task / name, f"{task}/{name}", Locks(self.path / "locks"))
+        return PointFolder(self.path / f"runs/{task}/{name}", f"{task}/{name}", _locks(self.identity))
 
     def workspace(self, job: Job, task: str, name: str) -> Workspace:
         return Workspace(self.point(task, name), job, self.path / "inputs")
 
     def _uncollected(self) -> list[Run]:
         return [(path.parent.name, path.name) for path in self.path.glob("runs/[!.]*/[!.]*")]
+
+
+@functools.cache
+def _locks(identity: str) -> Locks:
+    """Finding the home for each point would take a tenth of its time."""
+    return Locks(Path.home() / "batch" / identity / "locks")
 
 
 def pack_folder(folder: Path, *, scratch: Path) -> Iterator[bytes]:
