@@ -88,7 +88,7 @@ def converge(context: Context, desired: Desired) -> Converged:
             submit.cancel(folder)
     for one in stagings:
         one.apply(changes, desired.archive)
-    provision.provide(context, [one.job for one in stagings])
+    provision.provide(context, [one.request for one in stagings])
     context.warnings.extend(_submit_all(changes, stagings))
     progress = status.watch(folders, 0)
     staged = [one.directory for one in progress if one.staged]

@@ -8,6 +8,7 @@ driver.pyz FOLDER serve TOKEN ...           do a scheduler's lasting work for a 
 driver.pyz FOLDER wait                      submit once the jobs upstream have finished
 driver.pyz FOLDER drive TOKEN               on the fleet's Python: hand a submission's points to Ray
 driver.pyz FOLDER nodes                     on the fleet's Python: describe Ray's nodes
+driver.pyz FOLDER install                   on the fleet's Python: install a waiting job's packages on them
 driver.pyz RECORD boot                      start again what a reboot has cut short, for a host's jobs
 driver.pyz FOLDER recall TOKEN              stop the points that a dead driver left on Ray
 
@@ -29,8 +30,8 @@ from .host_record import HostRecord
 from .job import Job
 from .point_folder import DONE, LOG, RUNNING
 from .points import ONLY_POINT
+from .schedulers.ray import ahead, offers
 from .schedulers.ray import driver as ray_driver
-from .schedulers.ray import offers
 from .submissions import Submission
 
 BY_HAND = "by-hand"
@@ -57,6 +58,8 @@ def _run(folder: RunFolder, verb: str, arguments: list[str]) -> int | str | None
         detached.resume_all(HostRecord(folder.path))
     elif verb == "nodes":
         offers.show()
+    elif verb == "install":
+        ahead.install(folder)
     else:
         return _run_for(Submission(folder, arguments[0]), verb, arguments[1:])
     return None

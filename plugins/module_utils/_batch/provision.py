@@ -7,26 +7,50 @@ from pathlib import Path
 
 from .._host import uv
 from .._host.stages import Context
-from . import environments, shell
+from . import environments, shell, submit, waiting
+from .contract import Request
 from .folder import RunFolder
 from .job import Job
 from .point_folder import DONE
 from .points import expand
+from .schedulers.ray.scheduler import install_ahead
 
 
-def provide(context: Context, jobs: Iterable[Job]) -> None:
-    """Only here are the passwords of the sources at hand. Ray's nodes build their own."""
-    for job in (job for job in jobs if job.packages and job.scheduler != "ray"):
-        folder = RunFolder(Path(job.directory))
-        if not environments.is_lacking(job):
-            if not context.changes.check_mode:
-                environments.mark_used(job)
-        elif _may_run(folder, job) and context.changes.note(
-            environments.path(job), "", f"the packages of {job.name}"
+def provide(context: Context, requests: Iterable[Request]) -> None:
+    requests = [request for request in requests if request.job.packages]
+    # A job on Ray that waits for nothing installs its packages as it is submitted.
+    on_ray = {
+        one.job.packages["digest"] for one in requests if one.job.scheduler == "ray" and not one.job.upstream
+    }
+    for request in requests:
+        job, folder = request.job, RunFolder(Path(request.job.directory))
+        if job.scheduler != "ray":
+            _provide_here(context, folder, job)
+        elif (
+            job.packages["digest"] not in on_ray
+            and not context.changes.check_mode
+            and _will_wait(folder, request)
         ):
-            shell.prepare(job, folder.inputs, uv.sources(context))
+            install_ahead(folder, job)
+            on_ray.add(job.packages["digest"])
 
 
-def _may_run(folder: RunFolder, job: Job) -> bool:
-    """Results upstream may yet make a finished job run again."""
-    return bool(job.upstream) or any(folder.point(job, point.name).state() != DONE for point in expand(job))
+def _provide_here(context: Context, folder: RunFolder, job: Job) -> None:
+    """Only now are the passwords of the sources at hand."""
+    if not environments.is_lacking(job):
+        if not context.changes.check_mode:
+            environments.mark_used(job)
+        return
+    # Results upstream may yet make a finished job run again.
+    may_run = job.upstream or _has_work(folder, job)
+    if may_run and context.changes.note(environments.path(job), "", f"the packages of {job.name}"):
+        shell.prepare(job, folder.inputs, uv.sources(context))
+
+
+def _will_wait(folder: RunFolder, request: Request) -> bool:
+    is_due = request.state != "staged" and _has_work(folder, request.job)
+    return is_due and not waiting.is_waiting(folder) and not submit.is_busy(folder)
+
+
+def _has_work(folder: RunFolder, job: Job) -> bool:
+    return any(folder.point(job, point.name).state() != DONE for point in expand(job))

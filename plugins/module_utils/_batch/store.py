@@ -14,7 +14,7 @@ from typing import Any
 from .._host.digests import file_sha256
 from .._host.disk import flush
 from .._host.problem import Problem
-from . import archives, disk
+from . import archives, commits, disk
 from . import folder as files
 from .contract import Listing
 from .listing import origins
@@ -62,7 +62,7 @@ class Store:
             (scratch / path).chmod(listing.modes[path] | 0o700)
         # In the past, so that any write gives a file another time. Even, as some file systems need.
         moment = int(time.time()) // 2 * 2 - 2
-        times, sources = {float(moment)}, dict(origins(on_host, listing))
+        times, sources, written = {float(moment)}, dict(origins(on_host, listing)), []
         with archives.copier(archive) as copy_sent:
             for path, checksum in checksums.items():
                 file, mode = scratch / path, listing.modes[path] & 0o555 | 0o400
@@ -77,9 +77,12 @@ class Store:
                     raise Problem(f"The input {path} changed while it was being copied.", "Run this again.")
                 file.chmod(mode)
                 os.utime(file, (moment, moment))
-                flush(file)
-        for parent, _, _ in os.walk(scratch):
-            flush(Path(parent))
+                written.append(file)
+        if len(written) >= commits.MANY_FILES:
+            commits.flush_folder(scratch)
+        else:
+            for one in (*written, *(Path(parent) for parent, _, _ in os.walk(scratch))):
+                flush(one)
         if self.path.exists():
             self.path.rename(disk.unused(self.path.parent, f"{self.path.name}-altered-"))
         files.save(self._record, {"files": checksums, "time": moment, "times": sorted(times), **facts})

@@ -30,4 +30,26 @@ def test_a_failed_install_is_reported_once_before_any_point_runs():
     played = fleet.play("batch", more=ON_HEAD, batch_jobs=[job])
     played.failed("Could not install the packages of job absent", "ray_index_url")
     assert "is left out" not in played.text
-    assert on("head", "find absent -name run.log") == ""
+    first = {**job, "name": "first", "directory": "first", "packages": None}
+    fleet.play("batch", more=ON_HEAD, batch_jobs=[first, {**job, "needs": ["first"]}]).failed(
+        "packages of job absent"
+    )
+    assert on("head", "find absent first -name run.log") == ""
+
+
+def test_a_node_gets_only_the_files_that_have_changed(tmp_path):
+    def inodes():
+        return on(
+            "server", "sudo find /var/lib/meshfleet/ray/work -path '*/inputs/*/large' -printf '%i %T@'"
+        ).split()
+
+    (tmp_path / "large").write_bytes(bytes(20_000_000))
+    job = {"name": "edit", "directory": "edit", "project": str(tmp_path), "command": ["sh", "main.sh"]}
+    job |= {"resources": {"hosts": ["server"]}, "scheduler": "ray", "state": "finished", "on_change": "redo"}
+    found = []
+    for word in ("one", "two"):
+        (tmp_path / "main.sh").write_text(f"echo {word}; wc -c < large")
+        fleet.play("batch", more=ON_HEAD, batch_jobs=[job]).succeeded()
+        assert on("head", "cat edit/run/run.log").split() == [word, "20000000"]
+        found.append(inodes())
+    assert found[0] == found[1] != []

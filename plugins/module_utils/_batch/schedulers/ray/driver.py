@@ -45,7 +45,7 @@ def drive(submission: Submission) -> None:
         with seats.connecting():
             if submission.is_cancelled():
                 return
-            fleet = Fleet(submission, code)
+            fleet = Fleet(submission.folder, submission.job, code)
         try:
             Driver(submission, fleet).drive()
         except Problem as problem:
@@ -65,7 +65,8 @@ def drive(submission: Submission) -> None:
 
 def recall(submission: Submission) -> None:
     """Stop the points that a dead driver has left."""
-    Nodes(submission, Fleet(submission, submission.folder.driver.read_bytes())).ask_all("stop", 100)
+    fleet = Fleet(submission.folder, submission.job, submission.folder.driver.read_bytes())
+    Nodes(submission, fleet).ask_all("stop", 100)
 
 
 class Driver:

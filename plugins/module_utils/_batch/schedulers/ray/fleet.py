@@ -15,9 +15,10 @@ from typing import Any
 
 from ...._host.host import read_text
 from ... import runner
+from ...folder import RunFolder
+from ...job import Job
 from ...point_folder import Start
 from ...points import Point
-from ...submissions import Submission
 from . import offers, tasks
 from .offers import HOST_LABEL, Offer
 from .spool import Spool
@@ -45,17 +46,17 @@ def _stream(task: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any
 
 
 class Fleet:
-    def __init__(self, submission: Submission, code: bytes) -> None:
+    def __init__(self, folder: RunFolder, job: Job, code: bytes) -> None:
         """`code` is the content of driver.pyz."""
         import ray
 
         # Nodes do not have this package, so Ray takes it to them.
-        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(code)) as driver:
-            driver.extractall(folder)
-            package = f"{folder}/{__name__.partition('.')[0]}"
+        with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(io.BytesIO(code)) as driver:
+            driver.extractall(scratch)
+            package = f"{scratch}/{__name__.partition('.')[0]}"
             ray.init(log_to_driver=False, logging_level="ERROR", runtime_env={"py_modules": [package]})
-        self.ray, self._job, self._umask = ray, submission.job, runner.umask()
-        self._spool = Spool(read_text(submission.folder.id_file))
+        self.ray, self._job, self._umask = ray, job, runner.umask()
+        self._spool = Spool(read_text(folder.id_file))
         # Ray must not repeat a task: the point may have finished on a node that is only out of reach.
         self._call = ray.remote(num_cpus=0, max_retries=0)(_call)
         self._stream = ray.remote(num_cpus=0, max_retries=0, _generator_backpressure_num_objects=4)(_stream)

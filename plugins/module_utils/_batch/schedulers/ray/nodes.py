@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-import secrets
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from ...._host.problem import Problem
 from ... import upstream
 from ...submissions import Submission
 from .fleet import Fleet, NoAnswer
 from .offers import Offer
-from .spool import Run, pack_folder
+from .sending import send
+from .spool import Run
 
 MOST_THREADS = 32
 # Before a node that was left out is tried again.
@@ -104,22 +102,13 @@ class Nodes:
 
     def _prepare(self, node: Offer) -> Problem | None:
         folder = self._submission.folder
-        self._send(node, self._job.inputs, folder.inputs / self._job.inputs)
+        send(self._fleet, node, self._job.inputs, folder.inputs / self._job.inputs, scratch=folder.own)
         if self._needs:
-            self._send(node, self._needs, folder.needs)
+            send(self._fleet, node, self._needs, folder.needs, scratch=folder.own)
         # It may have large packages to install.
         arguments = (self._submission.example, node.host, self._needs)
         obstacle: Problem | None = self._fleet.ask(node, "obstacle", *arguments, seconds=math.inf)
         return obstacle
-
-    def _send(self, node: Offer, name: str, folder: Path) -> None:
-        if self._fleet.ask(node, "has_inputs", name):
-            return
-        transfer, chunks = secrets.token_hex(8), pack_folder(folder, scratch=self._submission.folder.own)
-        chunk = next(chunks)
-        for following in itertools.chain(chunks, [b""]):
-            self._fleet.ask(node, "receive_inputs", name, transfer, chunk, not following)
-            chunk = following
 
     def _note(self, visit: Visit) -> None:
         node, schedule = visit.node, self._schedules[visit.node.node_id]

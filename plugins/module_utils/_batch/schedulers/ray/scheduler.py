@@ -21,7 +21,7 @@ from ...point_folder import INTERRUPTED
 from ...recipe import Recipe
 from ...submissions import Submission
 from ..base import Scheduler, detach, raise_open_file_limit
-from . import offers
+from . import ahead, offers
 
 RECALL_SECONDS = 120
 PR_SET_PDEATHSIG = 1
@@ -90,6 +90,14 @@ def _call_as_a_part_of_us(argv: list[str]) -> bool:
     return not subprocess.call(
         argv, preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     )
+
+
+def install_ahead(folder: RunFolder, job: Job) -> None:
+    """Raise if no node can install the job's packages. Submitting reports a head that is down."""
+    if run_command(_on_ray(folder, job, "nodes"), timeout=HEAD_SECONDS).ok:
+        printed = run_command(_on_ray(folder, job, "install"), timeout=None).stdout
+        if problem := ahead.refusal(printed):
+            raise problem
 
 
 def _on_ray(folder: RunFolder, job: Job, *arguments: str) -> list[str]:

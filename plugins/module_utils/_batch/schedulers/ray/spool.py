@@ -16,7 +16,8 @@ from typing import IO
 from ...._host.host import wait_for
 from ...._host.problem import Problem
 from ...._storage import published as shared
-from ... import archives, commits, shell, stopping
+from ... import archives, commits, shell, stopping, store
+from ...contract import Listing
 from ...folder import NEEDS, OWN
 from ...job import Job
 from ...locks import Locks
@@ -24,6 +25,7 @@ from ...point_folder import PointFolder
 from ...point_tree import Tree
 from ...recipe import Recipe
 from ...workspace import Workspace, outer_links
+from . import kept_inputs
 
 CHUNK_BYTES = 8 << 20
 # One attempt: its task, and the point's name.
@@ -40,22 +42,38 @@ class Spool:
         return _locks(self.identity).file.parent
 
     def has_inputs(self, name: str) -> bool:
-        return (self.path / "inputs" / name).is_dir()
+        kept_inputs.take_back(self.path / "inputs", self.identity)
+        return store.Store(self.path / "inputs" / name).is_whole()
 
-    def receive_inputs(self, name: str, transfer: str, chunk: bytes, is_last: bool) -> None:
-        """Take the next chunk of an archive."""
+    def lacking_inputs(self, checksums: list[str]) -> list[str]:
+        return sorted(set(checksums) - store.find(self.path / "inputs", checksums).keys())
+
+    def receive_inputs(
+        self, name: str, transfer: str, chunk: bytes, is_last: bool, listing: Listing | None
+    ) -> None:
+        """Take the next chunk of an archive. With a listing, that has only what `lacking_inputs` named."""
         archive = self.path / "inputs" / f"{transfer}.tar"
         archive.parent.mkdir(parents=True, exist_ok=True)
         with archive.open("a+b") as file:
             file.write(chunk)
             if not is_last:
                 return
-            archives.unpack(file, archive.with_suffix(""))
+            if not listing:
+                archives.unpack(file, archive.with_suffix(""))
+        if listing:
+            # A driver that has died may have left such a call running.
+            with Locks(self.path / "locks").holding("the inputs", wait=True):
+                if not self.has_inputs(name):
+                    store.Store(archive.with_name(name)).fill(listing, str(archive), {})
         archive.unlink()
+        if not listing:
+            self._put_in_place(archive.with_suffix(""), name)
+
+    def _put_in_place(self, unpacked: Path, name: str) -> None:
         # Otherwise a power cut could leave a set of empty files under a name that says it is whole.
-        commits.flush_folder(archive.with_suffix(""))
+        commits.flush_folder(unpacked)
         if not self.has_inputs(name):
-            archive.with_suffix("").rename(archive.with_name(name))
+            unpacked.rename(unpacked.with_name(name))
 
     def obstacle(self, recipe: Recipe, host: str, needs: str) -> Problem | None:
         """Get ready for the job, or say why this node cannot run it. `needs` is a set of inputs, if any."""
@@ -71,6 +89,14 @@ class Spool:
         except Problem as problem:
             return problem
         return shared.obstacle()
+
+    def install(self, job: Job) -> Problem | None:
+        """Only the job's packages, ahead of its turn."""
+        try:
+            shell.prepare(job, self.path / "inputs")
+        except Problem as problem:
+            return problem
+        return None
 
     def make_room(self, job: Job, task: str) -> None:
         """For a task's points. Their links `needs` lead through `.meshfleet`, which here is the spool."""
@@ -109,6 +135,7 @@ class Spool:
 
     def remove_if_empty(self) -> None:
         if not self._uncollected():
+            kept_inputs.keep(self.path / "inputs", self.identity)
             shutil.rmtree(self.path, ignore_errors=True)
             with contextlib.suppress(OSError):
                 self.path.parent.rmdir()
@@ -135,10 +162,15 @@ def pack_folder(folder: Path, *, scratch: Path) -> Iterator[bytes]:
 
 
 def pack(folder: Path, paths: Iterable[str], *, scratch: Path) -> Iterator[bytes]:
+    return pack_files(((folder / path, path) for path in paths), scratch=scratch)
+
+
+def pack_files(files: Iterable[tuple[Path, str]], *, scratch: Path) -> Iterator[bytes]:
+    """Each comes with its name in the archive."""
     with buffer(scratch) as file:
         with tarfile.open(fileobj=file, mode="w") as archive:
-            for path in paths:
-                archives.add(archive, folder / path, path)
+            for path, name in files:
+                archives.add(archive, path, name)
         file.seek(0)
         while chunk := file.read(CHUNK_BYTES):
             yield chunk
