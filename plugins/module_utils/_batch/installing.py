@@ -110,6 +110,7 @@ class Installer:
             options: list[str | Path] = [
                 "--directory",
                 project,
+                "--quiet",
                 "--no-editable",
                 "--constraints",
                 "../constraints.txt",
