@@ -40,11 +40,11 @@ def _first_point(project, runs, scheduler):
     return min(float(log.read_text()) for log in runs.glob("*/run.log")) - began
 
 
-def ranked_points():
+def ranked_points(few=10_000):
     """Staging, running and ranking, and then ranking again."""
     make_disk()
     found = {}
-    for count in (10_000, 100_000):
+    for count in (few, 10 * few):
         job = {
             "directory": str(folder := next(FOLDERS)),
             "command": ["sh", "-c", """echo "{\\"loss\\": $0, \\"note\\": \\"text\\"}" > m.json""", "{seed}"],
@@ -56,5 +56,5 @@ def ranked_points():
         found[count] = (*play("batch", **job), play("batch", **job)[0])
         assert (folder / "results.csv").read_text().count('"text"') == count
     kinds = (("the whole playbook", "s"), ("the largest process", "MB"), ("a second run", "s"))
-    for (what, unit), large, small in zip(kinds, found[100_000], found[10_000]):
-        yield Figure(f"100,000 points with results, {what}", unit, large, "10,000", small, at_most=12)
+    for (what, unit), large, small in zip(kinds, found[10 * few], found[few]):
+        yield Figure(f"{10 * few:,} points with results, {what}", unit, large, f"{few:,}", small, at_most=12)

@@ -12,7 +12,7 @@ INDEX = {"batch_index_url": f"{MIRROR_URL}/pip/simple".replace("://", f"://pat:{
 def test_the_example_runs_as_prepare_sweep_and_summary(tmp_path):
     assert "No module" in on("login", "/opt/python/bin/python3 -m ensurepip; true")
     run_project(fleet, "login", "slurm", tmp_path, **INDEX)
-    assert on("login", "cat runs/curve-slurm/*/*/.meshfleet-started | grep -c node") == "8"
+    assert on("login", "sed -sn 2p runs/curve-slurm/*/*/.meshfleet-started").count("node") == 8
     # A site's nodes may have no network.
     asked = {line.split()[0] for line in (STATE / "mirror.log").read_text().splitlines() if "/pip/" in line}
     assert asked == {SITE["login"].address}
