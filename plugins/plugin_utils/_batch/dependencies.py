@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._batch.installing import LOCK, PYPROJECT
+from ...module_utils._batch.installing import CREDENTIALS, LOCK, PYPROJECT
 from ...module_utils._batch.job import Job, Packages
 from ...module_utils._host.digests import digest
 from ...module_utils._host.problem import Problem
@@ -134,7 +134,9 @@ class _Reader:
             try:
                 wanted = Requirement(line)
             except InvalidRequirement:
-                raise Problem(f"{PYPROJECT} has {line!r}, which is no requirement.", "Correct it.") from None
+                raise Problem(
+                    f"{PYPROJECT} has {CREDENTIALS.sub('', line)!r}, which is no requirement.", "Correct it."
+                ) from None
             versions = [
                 one.get("version")
                 for one in self._lock.get("package", [])

@@ -21,6 +21,8 @@ WHEELHOUSE = REPOSITORY / ".venv/wheelhouse"
 PASSWORD = "index-secret-value"
 SHOW = ["python", "-c", "import leaf; print(leaf.VERSION)"]
 PYPROJECT = '[project]\nname = "mine"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = [{}]\n'
+# uv has this one built in.
+BUILD_SYSTEM = f'[build-system]\nrequires = ["uv_build=={uv.VERSION}"]\nbuild-backend = "uv_build"\n'
 
 
 def install_uv_without_pip(folder, sources):
@@ -147,6 +149,38 @@ def test_a_point_imports_its_own_copy_of_the_project_and_an_edit_builds_nothing(
         desk.finish(job)
         assert log(desk) == f"{word} {desk.runs}/run/src/mine/__init__.py"
     assert len(environments(desk)) == 1
+
+
+@pytest.mark.parametrize("is_locked", [False, True])
+def test_a_package_in_the_project_is_built_and_an_edit_of_it_is_seen(desk, program, is_locked):
+    source = '[tool.uv.sources]\ninner = {path = "libs/inner", editable = true}\n'
+    desk.write("p/pyproject.toml", PYPROJECT.format('"inner"') + source)
+    desk.write("p/libs/inner/pyproject.toml", PYPROJECT.format("").replace("mine", "inner") + BUILD_SYSTEM)
+    if is_locked:
+        options = ["--no-cache", "--python", sys.executable, "--no-index"]
+        subprocess.run([program, "lock", *options], cwd=desk.path / "p", check=True)
+    for word in ("one", "two"):
+        desk.write("p/libs/inner/src/inner/__init__.py", f"print({word!r})")
+        desk.finish({"project": "p", "command": ["python", "-c", "import inner"], "on_change": "redo"})
+        assert log(desk) == word
+
+
+def test_the_project_itself_is_installed_on_request(desk):
+    scripts = '[project.scripts]\ntrain = "mine:main"\n'
+    desk.write("p/pyproject.toml", PYPROJECT.format('"leaf"') + scripts + BUILD_SYSTEM)
+    desk.write("p/src/mine/__init__.py", "import leaf\ndef main(): print(leaf.VERSION)")
+    desk.finish({"project": "p", "packages": ["."], "command": ["train"]})
+    assert log(desk) == "2.0"
+
+
+def test_submit_sh_builds_an_environment_that_has_gone_from_the_users_own_settings(desk):
+    desk.apply({"packages": ["leaf"], "command": SHOW})
+    shutil.rmtree(environments(desk)[0])
+    make_wheel(desk.path / "index/leaf", "leaf", "3.0")
+    with private_index(desk.path / "index", PASSWORD) as url:
+        subprocess.run([desk.runs / "submit.sh"], env={**os.environ, "UV_DEFAULT_INDEX": url}, check=True)
+    until((desk.runs / "run/.meshfleet-exit-0").exists)
+    assert log(desk) == "3.0"
 
 
 def test_a_wheel_in_the_project_counts_by_its_content(desk):
