@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from .._host import accounts
 from .._host.access import Access
@@ -26,7 +25,7 @@ def make(host: Host, changes: Changes, layout: Layout, private: Access) -> None:
     changes.directory(layout.state, shared)
     uid, gid = (private.uid, private.gid) if layout.home else accounts.ids(account.USER) or (0, 0)
     if layout.work.exists():
-        _hand_over(host, changes, layout.work, (uid, gid))
+        accounts.hand_over(host, changes, layout.work, (uid, gid))
     _make_services_own(changes, layout, uid, gid)
     if layout.home and os.path.lexists(layout.temp.parent) and layout.temp.parent.lstat().st_uid != uid:
         raise Problem(f"{layout.temp.parent} belongs to another user.", "Choose another meshfleet_home.")
@@ -61,18 +60,6 @@ def remove(host: Host, changes: Changes, layout: Layout) -> list[str]:
         if entry != layout.work:
             changes.remove(entry)
     if not layout.home:
-        _hand_over(host, changes, layout.work, accounts.ids(accounts.login_user()) or (0, 0))
+        accounts.hand_over(host, changes, layout.work, accounts.ids(accounts.login_user()) or (0, 0))
         changes.directory(layout.state, replace(Access.of(layout.state), gid=0))
     return [f"Kept {layout.work}, which holds files that your tasks wrote."]
-
-
-def _hand_over(host: Host, changes: Changes, folder: Path, owner: tuple[int, int]) -> None:
-    """Tasks' files pass to the login user at teardown, and back to the service when it returns."""
-    found = folder.lstat().st_uid
-    if found != owner[0] and changes.note(folder, f"owner {found}", f"owner {owner[0]}"):
-        host.must(
-            ["chown", "--recursive", "--no-dereference", f"--from={found}", "{}:{}".format(*owner), folder],
-            doing=f"change the owner of {folder}",
-            remedy="Correct what chown names.",
-            timeout=None,
-        )

@@ -103,7 +103,7 @@ def remove(context: Context, path: str | None) -> None:
     for name in (layout.AUTOMOUNT_UNIT, layout.MOUNT_UNIT):
         Unit(host, name).remove(changes)
     if path and link_target(host, path) == layout.MOUNT_POINT and changes.note(path, "link", "absent"):
-        host.path(path).unlink()
+        link_at(host, path).unlink()
     if gate.exists() and changes.note(gate, "present", "absent"):
         point = host.path(layout.MOUNT_POINT)
         if point.exists():
@@ -115,7 +115,13 @@ def remove(context: Context, path: str | None) -> None:
 
 
 def link_target(host: Host, path: str) -> str | None:
-    return str(host.path(path).readlink()) if host.path(path).is_symlink() else None
+    link = link_at(host, path)
+    return str(link.readlink()) if link.is_symlink() else None
+
+
+def link_at(host: Host, path: str) -> Path:
+    """A plain path: a diagnosis follows each of the host's own that is used, and would hang on this one."""
+    return Path(str(host.path(path)))
 
 
 def _is_mounted(host: Host) -> bool:
@@ -146,7 +152,7 @@ def _set_immutable(folder: Path, is_immutable: bool) -> None:
 
 def _link(context: Context, path: str) -> None:
     """It is not in the ledger, which would also make ours a folder that the user puts in its place."""
-    link, target = context.host.path(path), link_target(context.host, path)
+    link, target = link_at(context.host, path), link_target(context.host, path)
     if target != layout.MOUNT_POINT and context.changes.note(path, target or "", layout.MOUNT_POINT):
         if target == layout.own_files(path):
             link.unlink()

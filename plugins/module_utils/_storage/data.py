@@ -52,7 +52,7 @@ def release(context: Context, export: Export | None, path: str | None) -> None:
             login = accounts.ids(accounts.login_user()) or (0, 0)
             accounts.hand_over(host, changes, files, login)
             _permit(changes, folder, Access(0o700, *login))
-            if path and not os.path.lexists(host.path(path)) and not changes.check_mode:
+            if path and not changes.check_mode and not os.path.lexists(host.path(path)):
                 host.path(path).parent.mkdir(parents=True, exist_ok=True)
                 host.path(path).symlink_to(layout.own_files(path))
             context.warnings.append(f"Kept {export.files}, which holds your shared files.")

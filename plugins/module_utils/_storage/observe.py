@@ -82,7 +82,7 @@ def _client_problems(context: Context, setup: Setup, seen: Observed) -> Iterator
         raise Problem("The host does not run systemd.", "Share a folder yourself, with storage_existing.")
     _refuse_remote(host, path)
     ours = (layout.MOUNT_POINT, layout.own_files(path))
-    if os.path.lexists(host.path(path)) and client.link_target(host, path) not in ours:
+    if os.path.lexists(client.link_at(host, path)) and client.link_target(host, path) not in ours:
         remedy = "Move it away, or choose another storage_path."
         if setup.is_server:
             remedy += f" To serve what it holds, also set storage_source: {path}"

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Entry:
     role: str
-    # Other subjects' groups, on which the role also runs once its own have a host.
-    client_groups: tuple[str, ...] = field(default=(), kw_only=True)
     # The inventory groups on which the playbooks run the role.
     groups: tuple[str, ...]
+    # Other subjects' groups, on which the role also runs once its own have a host.
+    client_groups: tuple[str, ...] = ()
     # Patterns for those of its units that are not named meshfleet-*.
     other_units: tuple[str, ...] = ()
 

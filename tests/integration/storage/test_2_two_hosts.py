@@ -68,6 +68,7 @@ def test_a_sleeping_server_hangs_no_playbook_and_loses_no_write():
         assert not play("site", more=SERVER_ASLEEP).says("Not converged: spark1 (").changed
         play("status", more=SERVER_ASLEEP).succeeded().says("its server gave no answer")
         assert saved("status", "storage")[0][CLIENT]["state"] == "unavailable"
+        play("diagnose", more=SERVER_ASLEEP).says("diagnosis.tar.gz")
         assert writer.poll() is None
     assert writer.wait(300) == 0
     assert as_root(SERVER, "cat /fleet.data/files/late") == "late"

@@ -41,6 +41,16 @@ def test_tasks_and_the_launcher_get_the_mended_share():
     assert not fleet.play("site").succeeded().changed
 
 
+def test_batch_points_get_it():
+    write = ["sh", "-c", 'echo > "$MESHFLEET_SHARED/$0"']
+    jobs = [
+        {"name": kind, "directory": kind, "command": [*write, kind], "scheduler": kind, "state": "finished"}
+        for kind in ("local", "ray")
+    ]
+    fleet.play("batch", batch_jobs=jobs).succeeded()
+    assert {file.name for file in FOLDER.iterdir()} == {"local", "ray"}
+
+
 def test_tune_is_interrupted_and_teardown_meanwhile_cuts_nothing():
     put("head", "/home/pat/tune.py", (REPOSITORY / "examples/tune.py").read_text())
     command = "echo $$ > pid; exec meshfleet-run tune.py 2 > first.log 2>&1"

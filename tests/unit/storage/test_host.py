@@ -25,6 +25,7 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._storage.contrac
     Setup,
 )
 from ansible_collections.meshfleet.compute.plugins.module_utils._storage.node import Client, Export, Node
+from ansible_collections.meshfleet.compute.plugins.module_utils._survey.recording import Recorder
 
 SETUP = Setup("/fleet", existing=False, source=None, users=[], is_server=True)
 EXPORT = Export("/fleet.data", True, {"c": Client(["100.64.0.2"], True)})
@@ -166,6 +167,16 @@ def test_the_variable_is_offered_only_with_a_share_and_a_bare_mount_point_is_an_
     assert "nothing is mounted at /our share" in published.obstacle(host).cause
     write(context, "/proc/self/mountinfo", "2 1 0:9 / /our\\040share rw shared:1 - nfs4 nas:/ rw\n", "a")
     assert published.obstacle(host) is None
+
+
+def test_a_diagnosis_is_not_led_into_the_mount(with_nfs):
+    write(with_nfs, "/proc/self/mountinfo", MOUNTED, "a")
+    stages.mount(with_nfs, Desired(SETUP, NODE))
+    recorder, noted = Recorder(with_nfs.host), []
+    recorder.note = lambda path: noted.append(path.name)
+    assert causes(replace(with_nfs, host=recorder.host), is_server=False) == ""
+    assert "node.json" in noted
+    assert not {"fleet", "shared"} & set(noted)
 
 
 def test_a_deleted_accounts_id_is_shut_out(context):
