@@ -15,14 +15,16 @@ from tests.lab.shell import run
 WORK = STATE / "bench"
 ROUNDS = 5
 FOLDERS = (WORK / f"run-{number}" for number in itertools.count())
-# With its default of two log files a task.
+# With its default of two log files a task. It must run in a UTS namespace of its own.
 HYPERQUEUE = """
-import pathlib, sys
+import os, socket, sys
 from hyperqueue import Job, LocalCluster
 from hyperqueue.cluster import WorkerConfig
 
+# Its worker finds the server by the host's name, and the lab has no name service.
+socket.sethostname("localhost")
 count, slots = map(int, sys.argv[1:])
-with LocalCluster(pathlib.Path("server").absolute(), WorkerConfig(slots)) as cluster:
+with LocalCluster(os.getcwd(), WorkerConfig(slots)) as cluster:
     client, job = cluster.client(), Job()
     for _ in range(count):
         job.program(["/bin/true"])
@@ -141,7 +143,9 @@ def trivial_points(count=5000):
         return play("batch", directory=str(folder), state="finished", **job)[0]
 
     def hyperqueue(points, folder):
-        return timed(sys.executable, "-c", HYPERQUEUE, str(points), str(slots), cwd=folder)[0]
+        return timed(
+            "unshare", "--uts", sys.executable, "-c", HYPERQUEUE, str(points), str(slots), cwd=folder
+        )[0]
 
     def parallel(points, folder):
         (folder / "tasks").write_text("".join(f"{number}\n" for number in range(points)))

@@ -106,6 +106,7 @@ def _guard() -> None:
 class _Supervisor:
     def __init__(self) -> None:
         self._processes, self.committer = ProcessTree(), commits.Committer()
+        self._environment = dict(os.environ)
         self._where = {"host": socket.gethostname(), "process_group": str(os.getpid())}
 
     def run(self, order: Order, locks: list[int]) -> Outcome:
@@ -131,7 +132,15 @@ class _Supervisor:
                 self.committer.add(point.path)
         return Outcome(code)
 
+    def _take_on(self, environment: dict[str, str]) -> None:
+        """For the command to inherit. Few variables differ between points, and encoding all is slow."""
+        for name in self._environment.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment.items() - self._environment.items())
+        self._environment = environment
+
     def _run_command(self, order: Order, locks: list[int]) -> int | None:
+        self._take_on(order.environment)
         processes, command = self._processes, _start(order, locks)
         processes.follow(command, order.timeout or math.inf, order.longest_sleep or math.inf)
         if command.returncode is None and processes.has_slept:
@@ -161,7 +170,6 @@ def _start(order: Order, locks: list[int]) -> subprocess.Popen[bytes]:
     def start(argv: list[str]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             [word.encode(errors="surrogateescape") for word in argv],
-            env=order.environment,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
