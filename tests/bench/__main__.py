@@ -6,7 +6,7 @@ Names on the command line choose among them.
 import json
 import sys
 
-from tests.bench import batch, fleet, model, projects, repeated
+from tests.bench import batch, fleet, model, projects, repeated, serving
 from tests.bench.measure import table
 from tests.lab.layout import REPOSITORY
 
@@ -27,6 +27,8 @@ BENCHMARKS = {
     "ranked": projects.ranked_points,
     "layers": model.planning,
     "tokens": model.tokens,
+    "address": serving.address,
+    "weights": serving.weights,
 }
 OUTPUT = REPOSITORY / "meshfleet-output/bench.json"
 

@@ -3,7 +3,6 @@
 import contextlib
 import socket
 import subprocess
-import threading
 
 import openai
 
@@ -19,11 +18,10 @@ PORT = 8080
 
 
 @contextlib.contextmanager
-def hub(folder=vllm.WEIGHTS, cut_after=100 << 20):
+def hub(**options):
     """At the llm_hub_url of the shared inventory."""
-    with Hub((GATEWAY, 8001), folder, token="hub-secret", cut_after=cut_after) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
+    with Hub((GATEWAY, 8001), vllm.WEIGHTS, token="hub-secret", **options) as server:
+        yield server.start()
         server.shutdown()
 
 
