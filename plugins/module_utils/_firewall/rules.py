@@ -70,6 +70,7 @@ WantedBy=multi-user.target
 
 def guard_unit(nft: str) -> str:
     # Every load deletes the table too, so only a table that differs from our last load is loaded again.
+    # The monitor gets all events of tables, since nft 1.1 cannot parse its own word for deletions.
     listing = f"$$({nft} --stateless list table {TABLE} 2>/dev/null)"
     restore = f'[ "{listing}" = "$$ours" ] || {{ {nft} --file {MAIN_FILE} && ours="{listing}"; }}'
     return f"""\
@@ -80,7 +81,7 @@ After={UNIT}
 StartLimitIntervalSec=0
 
 [Service]
-ExecStart=/bin/sh -c 'ours=none; {nft} monitor destroy tables | while {restore}; read -r event; do :; done'
+ExecStart=/bin/sh -c 'ours=none; {nft} monitor tables | while {restore}; read -r event; do :; done'
 Restart=always
 RestartSec=1
 
