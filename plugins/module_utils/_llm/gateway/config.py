@@ -19,14 +19,14 @@ defaults
   mode http
   timeout connect 5s
   timeout http-request 1m
-  timeout http-keep-alive 5m
   timeout client 10m
   # A load or a long answer may take hours. A head's supervisor ends what hangs.
   timeout server 24h
   retries 0
   option http-no-delay
-  # A supervisor counts requests by their connections.
-  option http-server-close
+  # A supervisor counts requests by their connections. A client that reused its own would get no error
+  # from HAProxy 2.6 when a model ends, only a closed connection.
+  option httpclose
   option abortonclose
   # A reload closes no connection on which a client may be sending.
   option idle-close-on-response
