@@ -1,5 +1,6 @@
 """Real vLLM over two hosts, beside two llama.cpp models, at one address."""
 
+import json
 import math
 import shutil
 import threading
@@ -175,6 +176,20 @@ def test_a_killed_rank_restarts_all_ranks_and_no_other_model(client):
     assert llama_server("laptop") == small
 
 
+def test_a_request_whose_engine_dies_gets_an_error_in_openais_form(client):
+    # A client reuses its connection.
+    steps.ask(client, "small")
+    engine = llama_server("laptop")
+    on("laptop", f"sudo kill -STOP {engine}")
+    with ThreadPoolExecutor() as pool:
+        request = pool.submit(steps.ask, client, "small")
+        state = "cat /run/meshfleet-llm-small/state.json"
+        wait_until(lambda: json.loads(on("laptop", state))["requests"], "the request to arrive")
+        on("laptop", f"sudo kill -KILL {engine}")
+        assert request.exception().code == "model_unavailable"
+    assert "Paris" in steps.wait_for_answer(client, "small")
+
+
 def test_a_frozen_rank_fails_its_request_and_restarts_all_ranks(client):
     before = ranks()
     on("laptop", f"sudo kill -STOP {before[1]}")
@@ -194,33 +209,39 @@ def test_all_models_come_back_after_a_reboot(client, host):
     assert not site().succeeded().changed
 
 
+def test_no_unit_keeps_restarting():
+    for host in HOSTS:
+        restarts = on(host, "systemctl show --property=NRestarts 'meshfleet*.service'")
+        assert set(restarts.split()) == {"NRestarts=0"}
+
+
 def test_a_model_is_swapped_under_load_while_the_other_answers_every_request(client):
     with pytest.raises(openai.BadRequestError):
         client.completions.create(model="small", prompt=LONG_PROMPT, max_tokens=1)
     other = shutil.copy(llama.MODEL, STATE / "other.gguf")
     before, is_done = ranks(), threading.Event()
 
-    def keep_asking(model):
-        """Each answer, or the code of its refusal. A request that is cut off raises."""
-        outcomes = []
-        while not is_done.wait(0.2):
+    def keep_asking(model, tokens):
+        """How each answer ended, or the code of its refusal."""
+        outcomes, options = set(), {"max_tokens": tokens, "stream": True, "extra_body": {"ignore_eos": True}}
+        while not is_done.wait(0.05):
             try:
-                outcomes.append(steps.answer(client, model))
+                *_, last = client.chat.completions.create(model=model, messages=steps.QUESTION, **options)
+                outcomes.add(last.choices[0].finish_reason)
             except openai.InternalServerError as refusal:
-                assert refusal.status_code == 503  # noqa: PT017
-                outcomes.append(refusal.code)
-        return set(outcomes)
+                outcomes.add(refusal.code)
+        return outcomes
 
-    answers = {model: steps.answer(client, model) for model in ("chat", "small")}
     with ThreadPoolExecutor() as pool:
-        loads = {model: pool.submit(keep_asking, model) for model in answers}
+        # Long answers, so that the change meets one.
+        chat, small = pool.submit(keep_asking, "chat", 8), pool.submit(keep_asking, "small", 200)
         try:
             swapped = site(small_model=str(other), small_context=2048)
         finally:
             is_done.set()
     swapped.succeeded()
-    assert loads["chat"].result() == {answers["chat"]}
-    assert loads["small"].result() - {"model_unavailable"} == {answers["small"]}
+    assert chat.result() == {"length"}
+    assert small.result() == {"length", "model_unavailable"}
     assert ranks() == before
     assert (
         client.completions.create(model="small", prompt=LONG_PROMPT, max_tokens=1).usage.prompt_tokens > 1400
