@@ -8,12 +8,11 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-from .._host import accounts, scripts, uv, zipapp
+from .._host import scripts, uv, zipapp
 from .._host.host import read_text
 from .._host.installs import Installs
 from .._host.problem import Problem
@@ -29,15 +28,6 @@ import sys; sys.orig_argv[1:3] in (["-m", "pip"], ["-m", "uv"]) and __import__("
 import meshfleet_proxies; meshfleet_proxies.main()
 """
 NO_PACKAGES = "Check that the host reaches its package index, or set ray_index_url or ray_wheelhouse."
-
-
-def sources(context: Context) -> Sources:
-    secrets = context.secrets
-    return Sources(
-        secrets.get("wheelhouse"),
-        secrets.get("index_url"),
-        json.loads(secrets.get("install_environment", "{}")),
-    )
 
 
 def users_python(setup: Setup) -> str | None:
@@ -58,12 +48,9 @@ def remove_other_environments(context: Context, setup: Setup) -> None:
 
 def install(context: Context, setup: Setup) -> None:
     layout, folder = Layout(context.home), environment(context, setup)
-    tool = Uv(context, layout.software, sources(context), "ray", NO_PACKAGES)
-    expected, found = uv.receipt(folder), uv.distributions(folder)
-    if not (expected and expected <= found and (folder / "bin/python").exists()):
-        after = sorted(expected) or [f"ray {setup.version}", *setup.pip_packages]
-        if context.changes.note(folder, "\n".join(sorted(expected & found)), "\n".join(after)):
-            _build(tool, setup, folder)
+    tool = Uv(context, layout.software, uv.sources(context), "ray", NO_PACKAGES)
+    if uv.note_if_lacking(context.changes, folder, [f"ray {setup.version}", *setup.pip_packages]):
+        _build(tool, setup, folder)
     site = folder / f"lib/python{setup.python_version}/site-packages"
     _prepare_for_cloning(tool, folder, site)
     context.changes.file(site / "meshfleet_vendor_index.py", zipapp.source(vendor_index).encode())
@@ -87,7 +74,8 @@ def _build(tool: Uv, setup: Setup, folder: Path) -> None:
             remedy="Install that version, or name an interpreter in ray_python, or give uv a mirror in "
             "ray_install_environment.",
         )
-    _check_service_user_runs(context, folder)
+    if not context.home:
+        uv.require_runnable(context.host, folder, account.USER, "ray_python")
     tool.install(folder, [ray], doing=f"install {ray}", options=["--compile-bytecode"])
     if setup.pip_packages:
         _install_packages(tool, setup, folder, [ray, *setup.pip_packages])
@@ -135,14 +123,3 @@ def _python(context: Context, setup: Setup) -> str:
     # An embedded node runs as the login user, whose own interpreter will do.
     is_same = context.home and "{}.{}".format(*sys.version_info) == setup.python_version
     return users_python(setup) or (sys.executable if is_same else setup.python_version)
-
-
-def _check_service_user_runs(context: Context, folder: Path) -> None:
-    python, user = folder / "bin/python", accounts.ids(account.USER)
-    if not context.home and not context.host.run([python, "-c", "import ssl"], user=user).ok:
-        interpreter = python.resolve()
-        shutil.rmtree(folder)
-        raise Problem(
-            f"The user {account.USER} cannot run {interpreter}.",
-            "Set ray_python to an interpreter outside private home folders, or leave it unset.",
-        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._host import accounts, budget, network, packages
+from .._host import accounts, budget, network, packages, uv
 from .._host.problem import Problem
 from .._host.stages import Context, Handlers, pending
 from .._storage import published as shared
@@ -69,7 +69,7 @@ def install(context: Context, desired: Desired) -> None:
         accounts.create(context.host, changes, account.USER, layout.work)
     changes.directory(layout.software)
     PackageSources(context.host, changes, layout).converge(
-        software.sources(context), desired.setup, context.secrets.get("pip_index_url")
+        uv.sources(context), desired.setup, context.secrets.get("pip_index_url")
     )
     software.install(context, desired.setup)
 
