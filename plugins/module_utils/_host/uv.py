@@ -18,6 +18,7 @@ from .stages import Context
 VERSION = "0.14.0"
 # Written last, and lists what was installed.
 RECEIPT = "meshfleet-receipt.txt"
+CERTIFICATE_FOLDERS = ("/etc/ssl/certs", "/etc/pki/tls/certs")
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +33,10 @@ class Sources:
 
     def variables(self) -> dict[str, str]:
         """What points both uv and pip at them."""
-        variables = {"UV_SYSTEM_CERTS": "1", "UV_NO_PROGRESS": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        variables = {"UV_NO_PROGRESS": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        # Where the system has none, uv would refuse even a plain HTTP mirror. It then uses its own.
+        if any(any(Path(folder).glob("*")) for folder in CERTIFICATE_FOLDERS):
+            variables["UV_SYSTEM_CERTS"] = "1"
         if self.wheelhouse:
             is_url = "://" in self.wheelhouse
             url = self.wheelhouse if is_url else Path(self.wheelhouse).expanduser().absolute().as_uri()
