@@ -110,11 +110,11 @@ def after_pull(context: Context, reference: str) -> str | None:
         pinned = _pin(context, register, image, reference, is_fetched=image.id not in before.ids)
         if before.earlier != image.id:
             earlier = tool.image(before.earlier) if before.earlier else None
+            # To podman, a digest names the image itself. Docker drops the pull's digest only with its tag.
+            if "@" not in name or tool.name == "docker":
+                tool.remove(name)
             if earlier:
                 tool.tag(earlier, name)
-            elif "@" not in name or tool.name == "docker":
-                # To podman, a digest names the image itself.
-                tool.remove(name)
     del register.pulling[reference]
     register.save(context)
     return pinned
