@@ -21,5 +21,10 @@ def command(recipe: Recipe, folder: Path, more: Mapping[str, str]) -> tuple[list
     return recipe.argv, variables | environments.activation(recipe.job, folder, variables)
 
 
+def reread_environment() -> None:
+    """After this process's own has changed."""
+    _inherited.cache_clear()
+
+
 # Reading them anew would take longer than all the rest.
 _inherited = functools.cache(shell.inherited)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ...._host.host import wait_for
 from ...._ray.published import CACHE
-from ... import disk, shares, stopping
+from ... import disk, launch, shares, stopping
 from ...job import Job
 from ...point_folder import LOG, PointFolder, Start
 from ...points import Point
@@ -35,6 +35,8 @@ LONGEST_SLEEP_SECONDS = 60
 def run(spool: Spool, job: Job, attempts: list[tuple[Point, Start]], umask: int) -> Iterator[list[Event]]:
     remaining, events, runner = deque(attempts), list[Event](), _runner(umask)
     yield [_running(attempts[0][0].name)]
+    # Ray names each task's GPUs there, and uses a worker for many tasks.
+    launch.reread_environment()
     spool.make_room(job, attempts[0][1].task)
     began, count = time.monotonic(), 0
     try:
