@@ -17,7 +17,8 @@ options:
   rank_order:
     description:
       - The hosts, in tensor-parallel rank order. The peer maps and C(MESHFLEET_RANK) follow it exactly.
-      - On a ring NCCL needs an order that follows the cables, such as that of P(meshfleet.compute.ring_order#filter).
+      - On a ring NCCL needs an order that follows the cables, such as that of
+        P(meshfleet.compute.ring_order#filter).
     type: list
     elements: str
     required: true
