@@ -16,6 +16,8 @@ from tests.lab import embedding, llama, machines, vllm
 fleet = Fleet("llm_vllm")
 ROUNDS, TOKENS, MOST_CLIENTS = 15, 64, 16
 UPLINK_MBITS = 50
+# The engine's own port is closed to other users.
+AS_ENGINE = ("sudo", "-u", "meshfleet-llm")
 FIRST_TASK, LAST_TASK = "Look for the models' files", "record the checksums"
 # Streamed, so that each token passes through the gateway by itself.
 CLIENTS = """
@@ -60,17 +62,7 @@ def address():
         for _ in range(ROUNDS):
             urls.reverse()
             for url in urls:
-                argv = [
-                    "sudo",
-                    "-u",
-                    "meshfleet-llm",
-                    "python3",
-                    "-c",
-                    CLIENTS,
-                    url,
-                    str(clients),
-                    str(TOKENS),
-                ]
+                argv = [*AS_ENGINE, "python3", "-Ic", CLIENTS, url, str(clients), str(TOKENS)]
                 speeds[url].append(float(on("head", shlex.join(argv), f"{key}\n".encode())))
         direct = median(speeds.pop(engine))
         (ours,) = map(median, speeds.values())
