@@ -184,6 +184,7 @@ class Driver:
         for attempt in reversed(task.attempts.values()):
             self._let_go(attempt, None)
         if task.stored and task.node_id not in self._fleet.dead:
+            self._nodes.note_that_it_works(task.node_id)
             self._discards.append(
                 self._fleet.tell(task.host, "discard", [(task.key, n) for n in task.stored])
             )
@@ -191,9 +192,13 @@ class Driver:
     def _fail(self, stream: Any, *, leave_out: bool) -> None:
         """Its worker has died, or could not do its work. The point may run on, so its node is asked first."""
         task = self._tasks[stream]
+        # If it is this driver that is cut off, it ends here, and the points are not to blame.
+        self._fleet.look()
         if not task.host and task.attempts and not self._submission.is_cancelled():
             # It counts as a loss, or a fault of Ray's would keep the point circling.
             task.note_running(Running(next(iter(task.attempts)), "Ray", ""))
+            for host in list(self._nodes.usable):
+                self._nodes.visit_again(host, leave_out=True)
         elif task.node_id not in self._fleet.dead:
             for name, attempt in [*task.attempts.items()]:
                 if not attempt.is_stale and self._policy.tries_again(attempt.start, None):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import math
+import secrets
 import signal
 import tempfile
 import threading
@@ -54,7 +55,9 @@ class Fleet:
         with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(io.BytesIO(code)) as driver:
             driver.extractall(scratch)
             package = f"{scratch}/{__name__.partition('.')[0]}"
-            ray.init(log_to_driver=False, logging_level="ERROR", runtime_env={"py_modules": [package]})
+            # A node remembers that an environment has failed, as one does for a driver whose head has gone.
+            own = {"py_modules": [package], "env_vars": {"MESHFLEET_DRIVER": secrets.token_hex(8)}}
+            ray.init(log_to_driver=False, logging_level="ERROR", runtime_env=own)
         self.ray, self._job, self._umask = ray, job, runner.umask()
         self._spool = Spool(read_text(folder.id_file))
         # Ray must not repeat a task: the point may have finished on a node that is only out of reach.
@@ -65,7 +68,7 @@ class Fleet:
         self.dead: set[str] = set()
         self.is_closed = False
         self._head, self._own_node = offers.connect(), ray.get_runtime_context().get_node_id()
-        self._look()
+        self.look()
         threading.Thread(target=self._keep_looking, daemon=True).start()
 
     def tell(self, host: str, method: str, *arguments: Any) -> Any:
@@ -117,7 +120,8 @@ class Fleet:
         gpus = job.gpus if job.gpus >= 1 else math.floor(job.gpus * 10_000 + 1e-6) / 10_000
         return {"num_cpus": job.cpus, "num_gpus": gpus, "memory": job.memory_bytes or None}
 
-    def _look(self) -> None:
+    def look(self) -> None:
+        """It raises one of Ray's errors if the head is gone, or is a new one."""
         found = offers.read(self._head)
         self.alive = {node.host: node for node in found if node.is_alive}
         # A host that has rebooted may be listed twice for a moment.
@@ -130,5 +134,9 @@ class Fleet:
     def _keep_looking(self) -> None:
         while not self.is_closed:
             time.sleep(LOOK_SECONDS)
-            with contextlib.suppress(self.ray.exceptions.RayError):
-                self._look()
+            try:
+                self.look()
+            except self.ray.exceptions.RayError as error:
+                # Otherwise our tasks would go on reaching the new cluster's nodes, and fail there.
+                if "WrongClusterID" in str(error):
+                    signal.raise_signal(signal.SIGALRM)

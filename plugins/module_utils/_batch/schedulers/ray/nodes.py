@@ -81,6 +81,10 @@ class Nodes:
                 del self.usable[host]
                 self._postpone(schedule)
 
+    def note_that_it_works(self, node_id: str) -> None:
+        if schedule := self._schedules.get(node_id):
+            schedule.pause = FIRST_PAUSE
+
     def ask_all(self, method: str, seconds: float) -> None:
         """A node that does not answer is passed over."""
         nodes = self._fleet.alive.values()
