@@ -28,8 +28,6 @@ defaults
   # from HAProxy 2.6 when a model ends, only a closed connection.
   option httpclose
   option abortonclose
-  # A reload closes no connection on which a client may be sending.
-  option idle-close-on-response
   option srvtcpka
   srvtcpka-idle 20s
   srvtcpka-intvl 10s

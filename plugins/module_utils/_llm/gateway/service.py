@@ -24,7 +24,7 @@ from .contract import UNIT, Gateway
 PACKAGE, PACKAGES_UNIT = "haproxy", "haproxy.service"
 FOLDER = layout.STATE / "gateway"
 STORED, CONFIG, PREVIOUS = FOLDER / "gateway.json", FOLDER / "haproxy.cfg", FOLDER / "previous.json"
-OLDEST = (2, 4, 10)
+OLDEST = (2, 4)
 UNIT_OPTIONS = f"""\
 User={layout.GATEWAY_USER}
 Type=notify
@@ -52,7 +52,7 @@ def install(context: Context) -> None:
         packages.install(host, changes, PACKAGE, subject="llm")
         # Debian starts the package's own service, which nobody has asked for.
         Unit(host, PACKAGES_UNIT).disable(changes)
-    found = re.search(r"version (\d+)\.(\d+)\.(\d+)", host.run([PACKAGE, "-v"]).stdout)
+    found = re.search(r"version (\d+)\.(\d+)", host.run([PACKAGE, "-v"]).stdout)
     if found and tuple(map(int, found.groups())) < OLDEST:
         raise Problem(f"It has HAProxy {found[0]}.", f"Install {'.'.join(map(str, OLDEST))} or later.")
 
