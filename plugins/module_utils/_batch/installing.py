@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from string import Template
 from typing import Any
 
 from .._host import uv
@@ -18,10 +19,12 @@ from .._host.host import Completed, Host, run_command
 from .._host.problem import Problem
 from .._host.stages import Context
 from .._host.uv import Sources, Uv
+from .._host.vendor_index import UvFailed, VendorIndex
 from .job import Job
 from .point_tree import Tree
 
 LOCK, PYPROJECT = "uv.lock", "pyproject.toml"
+EXTRA_INDEX = "--extra-index-url "
 CREDENTIALS = re.compile(r'(?<=://)[^/\s"\\]*@')
 
 
@@ -39,6 +42,16 @@ class Installer:
             f"set {self._role}_index_url or {self._role}_wheelhouse."
         )
         context = Context(self._host, Changes(check_mode=False, state=root), home=root)
+        self._login, variables = login, dict(sources.environment)
+        # Such as a node's ray_pip_index_url. It is not for a job that says where its packages come from.
+        self._hosts_vendors = variables.pop("UV_INDEX", "").split()
+        if (
+            self._packages["source"] == LOCK
+            or "has_index" in self._packages
+            or self._names("--index-url", EXTRA_INDEX)
+        ):
+            self._hosts_vendors = []
+        sources = replace(sources, environment=variables)
         self._tools = [Uv(context, root, one, "batch", remedy) for one in self._in_turn(sources)]
 
     def install_uv(self) -> None:
@@ -63,19 +76,19 @@ class Installer:
 
     def _in_turn(self, sources: Sources) -> list[Sources]:
         """The wheelhouse alone comes first, since uv fails on an index that is out of reach."""
-        lines = self._packages["requirements"]
-        if any(line.startswith("--index-url") for line in lines):
+        if self._names("--index-url"):
             # uv, unlike pip, would prefer ours.
             sources = replace(sources, index_url=None)
         if not sources.wheelhouse:
             return [sources]
-        names_an_index = any(line.startswith(("--index-url", "--extra-index-url")) for line in lines)
         with_index = Sources(environment=sources.variables())
-        return (
-            [sources]
-            if self._packages.get("wheelhouse_only") and not names_an_index
-            else [sources, with_index]
-        )
+        if self._hosts_vendors:
+            return [with_index]
+        is_alone = self._packages.get("wheelhouse_only") and not self._names("--index-url", EXTRA_INDEX)
+        return [sources] if is_alone else [sources, with_index]
+
+    def _names(self, *options: str) -> bool:
+        return any(line.startswith(options) for line in self._packages["requirements"])
 
     def _try_each(self, step: Callable[[Uv], None]) -> None:
         problems = []
@@ -107,27 +120,58 @@ class Installer:
             project = Path(scratch, "project")
             self._copy_paths(store, project)
             Path(scratch, "constraints.txt").write_text("\n".join(packages["constraints"]), encoding="utf-8")
-            options: list[str | Path] = [
-                "--directory",
-                project,
-                "--quiet",
-                "--no-editable",
-                "--constraints",
-                "../constraints.txt",
-            ]
+            options: list[str | Path] = ["--directory", project, "--constraints", "../constraints.txt"]
             extras = [f"--extra={extra}" for extra in packages["extras"]]
-            requirements = packages["requirements"]
-            if packages["source"] == PYPROJECT:
-                options += ["--requirements", PYPROJECT, *extras]
+            installing = [*options, "--quiet", "--no-editable"]
             if packages["source"] == LOCK:
                 pins = [*packages["locked_from"], self._export(tool, environment, project, extras)]
                 # Their checksums are pinned, so any index may supply them.
-                exactly = [*options, "--no-deps", "--index-strategy=unsafe-best-match"]
+                exactly = [*installing, "--no-deps", "--index-strategy=unsafe-best-match"]
                 tool.install(environment, pins, doing=doing, options=exactly)
-                if not requirements:
-                    return
-                requirements = [*pins, *requirements]
-            tool.install(environment, requirements, doing=doing, options=options)
+                if packages["requirements"]:
+                    tool.install(
+                        environment, [*pins, *packages["requirements"]], doing=doing, options=installing
+                    )
+                return
+            requirements = self._install_vendors_own(tool, environment, [*options, *extras], doing)
+            if packages["source"] == PYPROJECT:
+                installing += ["--requirements", PYPROJECT, *extras]
+            tool.install(environment, requirements, doing=doing, options=installing)
+
+    def _install_vendors_own(
+        self, tool: Uv, environment: Path, options: list[str | Path], doing: str
+    ) -> list[str]:
+        """Return the requirements without their further indexes, which may hold old copies of packages."""
+        lines, variables = self._packages["requirements"], {**os.environ, **self._login, **tool.variables}
+        others = [line for line in lines if not line.startswith(EXTRA_INDEX)]
+        named = (
+            Template(line.removeprefix(EXTRA_INDEX)).safe_substitute(variables)
+            for line in lines
+            if line not in others
+        )
+        vendors = [*self._hosts_vendors, *named]
+        if not vendors or tool.sources.wheelhouse:
+            return others
+        files = [PYPROJECT, "-"] if self._packages["source"] == PYPROJECT else ["-"]
+        resolve = ["pip", "compile", "--index-strategy=unsafe-first-match", *options]
+        pins = self._host.must(
+            [tool.program, *resolve, "--python", environment, *files],
+            doing=doing,
+            remedy=tool.remedy,
+            environment={**tool.variables, "UV_INDEX": " ".join(vendors)},
+            stdin="\n".join(others),
+            timeout=None,
+        )
+        # What the job names as its index is the default one for this comparison too.
+        variables.update(
+            ("UV_DEFAULT_INDEX", line.partition(" ")[2]) for line in lines if line.startswith("--index-url ")
+        )
+        try:
+            for url in vendors:
+                VendorIndex(str(tool.program), str(environment), url, variables).install_own_among(pins)
+        except UvFailed as failure:
+            raise Problem(f"Could not {doing}: {failure}", tool.remedy) from None
+        return others
 
     def _python(self) -> str:
         """The host's own, if the project allows it."""

@@ -54,6 +54,8 @@ class Packages(TypedDict, total=False):
     extras: list[str]
     # Lines that name where the locked packages came from, if not from the default index.
     locked_from: list[str]
+    # Whether the project's settings for uv name an index.
+    has_index: bool
     # The project's files and folders that uv needs.
     paths: list[str]
     # The versions that the project allows, as a request to uv and as a list such as ["3.12", "3.13"].

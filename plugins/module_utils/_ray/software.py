@@ -12,13 +12,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from .._host import scripts, uv, zipapp
+from .._host import scripts, uv, vendor_index, zipapp
 from .._host.host import read_text
 from .._host.installs import Installs
 from .._host.problem import Problem
 from .._host.stages import Context
 from .._host.uv import Sources, Uv
-from . import account, install_hook, proxies, vendor_index
+from . import account, install_hook, proxies
 from .contract import Setup
 from .layout import Layout
 

@@ -61,6 +61,8 @@ class _Reader:
             "locked_from": locked_from,
             **self._python(),
         }
+        if {"index", "index-url", "extra-index-url"} & {*self._tools.get("uv", {}), *self._toml(UV_SETTINGS)}:
+            found["has_index"] = True
         own = [name for name in (PYPROJECT, LOCK, UV_SETTINGS) if name in self._checksums]
         local = {path: self._checksums[path] for top in wanted.paths for path in self._files.under(top)}
         # Not the rest of pyproject.toml, where a linter's settings are.

@@ -10,7 +10,10 @@ from urllib.parse import quote
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._ray.vendor_index import UvFailed, VendorIndex
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.vendor_index import (
+    UvFailed,
+    VendorIndex,
+)
 from tests.integration.other_hosts import indexes
 from tests.lab.layout import CACHE
 from tests.lab.shell import run

@@ -1,5 +1,6 @@
 """Jobs with packages, on the real uv and wheels of our own."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -204,6 +205,25 @@ def test_the_index_is_asked_only_if_allowed_and_its_password_is_stored_nowhere(d
     assert log(desk).endswith("3.0")
     assert PASSWORD not in str(raised.value)
     assert subprocess.run(["grep", "-rl", PASSWORD, desk.path], capture_output=True).stdout == b""
+
+
+@pytest.mark.parametrize("is_the_hosts", [False, True])
+def test_only_a_vendors_own_packages_come_from_its_index(desk, is_the_hosts):
+    for index, versions in (("default", ["1.0", "2.0"]), ("vendor", ["1.0"])):
+        for version in versions:
+            make_wheel(desk.path / "index" / index / "leaf", "leaf", version)
+    make_wheel(desk.path / "index/default/torch", "torch", "2.0", ["leaf"])
+    make_wheel(desk.path / "index/vendor/torch", "torch", "1.0+rocm", ["leaf"])
+    desk.write("p/pyproject.toml", PYPROJECT.format('"torch"'))
+    job = {
+        "project": "p",
+        "command": ["python", "-c", "import leaf, torch; print(leaf.VERSION, torch.VERSION)"],
+    }
+    with private_index(desk.path / "index", PASSWORD) as url:
+        variables = {"UV_INDEX" if is_the_hosts else "VENDOR": f"{url}/vendor"}
+        desk.secrets = {"index_url": f"{url}/default", "install_environment": json.dumps(variables)}
+        desk.finish(job, packages=[] if is_the_hosts else ["--extra-index-url ${VENDOR}"])
+    assert log(desk) == "2.0 1.0+rocm"
 
 
 def test_a_packages_password_stays_out_of_the_manifest(desk):

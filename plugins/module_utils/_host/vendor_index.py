@@ -37,7 +37,11 @@ class VendorIndex:
     def install_own(self, requirements: str) -> list[str]:
         """Install the vendor's part of what the requirements need, and return it as `name==version`."""
         installed = self._uv(["freeze"], "", self.variables)
-        wanted = set(PIN.findall(self._resolve(requirements, installed))) - set(PIN.findall(installed))
+        return self.install_own_among(self._resolve(requirements, installed))
+
+    def install_own_among(self, pins: str) -> list[str]:
+        """The same, for requirements that have been resolved with the vendor first."""
+        wanted = set(PIN.findall(pins)) - set(PIN.findall(self._uv(["freeze"], "", self.variables)))
         with ThreadPoolExecutor(max_workers=8) as pool:
             own = sorted(filter(None, pool.map(lambda pin: self._if_own(*pin), wanted)))
         if own:
