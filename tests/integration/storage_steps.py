@@ -2,8 +2,8 @@
 
 import shlex
 
-from tests.integration.steps import on, try_on
-from tests.lab import sparks, storage
+from tests.integration.steps import on, put, try_on
+from tests.lab import control, sparks, storage
 
 # No id means the same account on both hosts. Ray's user is made by hand, since Ray does not fit here.
 ACCOUNTS = {
@@ -24,6 +24,7 @@ def boot(*hosts):
         script = f"printf %s '{storage.APT_SOURCE}' > /etc/apt/sources.list.d/storage.list\n"
         script += "".join(f"useradd -M -u {uid} {name} 2>&-\n" for name, uid in ACCOUNTS[host].items())
         as_root(host, script)
+        put(host, "/etc/ssl/certs/lab.pem", control.CERTIFICATE.read_text())
 
 
 def as_root(host, script):
@@ -43,6 +44,6 @@ def leftovers(host):
 
 
 def outside_listeners(host):
-    """TCP and UDP ports."""
+    """TCP and UDP ports, less that of Soft-RoCE."""
     lines = on(host, "ss -Hltun").splitlines()
-    return {int(line.split()[4].rpartition(":")[2]) for line in lines if "127.0.0." not in line}
+    return {int(line.split()[4].rpartition(":")[2]) for line in lines if "127.0.0." not in line} - {4791}

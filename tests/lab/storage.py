@@ -8,7 +8,7 @@ from .shell import run
 
 MIRRORED = "nfs-kernel-server nftables"
 # The rest of ray[tune] comes with ray[data], which the mirror's index has.
-TUNE = "tensorboardX"
+TUNE = "tensorboardX==2.6.5"
 APT_SOURCE = f"deb [trusted=yes] {MIRROR_URL}/storage/debs ./\n"
 
 

@@ -18,7 +18,7 @@ CHAIN = "storage"
 # The ledger's kind for a server that was off until we started it.
 STARTED = "storage_unit"
 SETTINGS = "/etc/nfs.conf.d/meshfleet.conf"
-SETTINGS_TEXT = f"# {MANAGED}\n# NFSv4 needs one port, which the firewall guards.\n[nfsd]\nvers3=n\n"
+SETTINGS_TEXT = f"# {MANAGED}\n# NFSv4 needs one port, which the firewall guards.\n[nfsd]\nvers2=n\nvers3=n\n"
 # The server's unit would start these, which only NFSv3 needs.
 MASKED = (*software.RPCBIND_UNITS, "rpc-statd.service")
 
