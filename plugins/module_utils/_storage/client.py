@@ -24,7 +24,9 @@ from . import layout, members, mounts, node, software
 from .contract import Desired
 
 # Without lookupcache, a file that another host has just made could seem to be missing for a minute.
-OPTIONS = "nfsvers=4,proto=tcp,hard,lookupcache=positive,nosuid,nodev,nofail"
+# Not 4.2, which users get by default: Linux sends all mounts of one version from one server over one
+# connection, so their export and ours would see the address that was meant for the other.
+OPTIONS = "nfsvers=4.1,proto=tcp,hard,lookupcache=positive,nosuid,nodev,nofail"
 MOUNT_SECONDS = 30
 UNMOUNT_SECONDS = 15
 # From linux/fs.h.

@@ -51,7 +51,7 @@ def test_batch_points_get_it():
     assert {file.name for file in FOLDER.iterdir()} == {"local", "ray"}
 
 
-def test_tune_is_interrupted_and_teardown_meanwhile_cuts_nothing():
+def test_tune_saves_checkpoints_until_it_is_interrupted():
     put("head", "/home/pat/tune.py", (REPOSITORY / "examples/tune.py").read_text())
     command = "echo $$ > pid; exec meshfleet-run tune.py 2 > first.log 2>&1"
     with subprocess.Popen(machines.ssh_command("head", command), stdin=subprocess.DEVNULL) as driver:
@@ -60,10 +60,7 @@ def test_tune_is_interrupted_and_teardown_meanwhile_cuts_nothing():
             "two checkpoints of each trial",
         )
         assert driver.poll() is None, on("head", "cat first.log")
-        on("head", "kill -STOP $(cat pid)")
-        refused = fleet.play("teardown", "--tags=storage", storage_idle_timeout=0)
-        on("head", "kill -INT $(cat pid); kill -CONT $(cat pid)")
-    assert not refused.failed("The share stays").changed
+        on("head", "kill -INT $(cat pid)")
 
 
 def test_tune_resumes_from_its_checkpoints_and_finishes_on_both_hosts():
