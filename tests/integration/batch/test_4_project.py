@@ -15,7 +15,7 @@ def test_the_example_runs_as_prepare_sweep_and_summary(tmp_path):
     assert on("login", "sed -sn 2p runs/curve-slurm/*/*/.meshfleet-started").count("node") == 8
     # A site's nodes may have no network.
     asked = {line.split()[0] for line in (STATE / "mirror.log").read_text().splitlines() if "/pip/" in line}
-    assert asked == {SITE["login"].address}
+    assert [name for name, machine in SITE.items() if machine.address in asked] == ["login"]
     again = fleet.play("batch", JOBS, "-vvv", scheduler="slurm", **INDEX).succeeded()
     assert not again.changed
     assert PASSWORD not in again.text
