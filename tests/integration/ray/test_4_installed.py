@@ -36,7 +36,9 @@ def test_the_tarball_holds_the_product_alone(tmp_path):
         *"requirements.txt requirements-local.txt".split(),
         *"changelogs docs examples inventories meta playbooks plugins roles".split(),
     }
-    assert not [name for name in names if "__pycache__" in name or "/." in name]
+    assert [name for name in names if "__pycache__" in name or "/." in name] == [
+        "examples/project/.gitignore"
+    ]
     assert [name for name in names if name.startswith("changelogs/")] == ["changelogs/changelog.yaml"]
     # Galaxy refuses a role without one.
     roles = [name for name in names if name.startswith("roles/") and name.count("/") == 1]
