@@ -23,7 +23,7 @@ argument_specs:
       batch_jobs:
         description: >-
           A list of jobs. Each has a C(name) and a C(directory), and one of C(command), C(jobs), C(ringdown) and
-          C(toast). The collection's docs/batch.md and docs/batch-sized.md have every key.
+          C(toast). The collection's docs/reference/batch.md and docs/reference/batch-sized.md have every key.
         # Raw, so that no error quotes a job's env. With no_log, Ansible would blot a job's every word out.
         type: raw
       batch_job_state:
