@@ -86,20 +86,24 @@ def read(variables: Variables) -> Settings:
     )
 
 
+def hub_root(hub_url: str) -> str:
+    if not re.fullmatch(r"https?://[^@\s]+", hub_url):
+        raise Problem(
+            "llm_hub_url is not a plain http(s) URL.",
+            "Give one such as https://huggingface.co. A token goes in llm_hub_token.",
+        )
+    return hub_url.rstrip("/")
+
+
 def gguf(given: object, where: str, hub_url: str) -> ModelSource:
     if isinstance(given, Mapping) and "repository" in given:
         fields = Fields(given, where, ("repository", "file", "revision", "projector"))
-        if not re.fullmatch(r"https?://[^@\s]+", hub_url):
-            raise Problem(
-                "llm_hub_url is not a plain http(s) URL.",
-                "Give one such as https://huggingface.co. A token goes in llm_hub_token.",
-            )
 
         def quoted(key: str) -> str:
             return urllib.parse.quote(fields.text(key).strip("/ "))
 
         revision = urllib.parse.quote(fields.text("revision", "main"), safe="")
-        folder = f"{hub_url.rstrip('/')}/{quoted('repository')}/resolve/{revision}"
+        folder = f"{hub_root(hub_url)}/{quoted('repository')}/resolve/{revision}"
         projector = fields.values.get("projector", True)
         projector = projector if isinstance(projector, bool) else f"{folder}/{quoted('projector')}"
         return ModelSource(f"{folder}/{quoted('file')}", on_host=True, projector=projector)

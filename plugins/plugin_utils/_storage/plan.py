@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ...module_utils._host.problem import Problem
 from ...module_utils._storage import contract
 from ...module_utils._storage.node import Client, Export, Node
-from .._problems import HostProblem, refuse_any
+from .._problems import HostProblem, for_each, refuse_any
 from . import routes
 from .routes import Host, Route
 
@@ -82,7 +81,9 @@ def plan(hosts: Mapping[str, Host], *, server: str, absent: set[str], check_mode
         )
 
     assert seen.folder
-    chosen = _routes(present, server, check_mode)
+    chosen = for_each(
+        present, lambda name: routes.choose(present[name], present[server], check_mode=check_mode)
+    )
     before = seen.export.clients if seen.export else {}
     export = Export(seen.folder, not setup.source, _clients(before, chosen, absent))
     nodes = {
@@ -90,17 +91,6 @@ def plan(hosts: Mapping[str, Host], *, server: str, absent: set[str], check_mode
         for name, route in chosen.items()
     }
     return Plan(server, hosts, nodes, export, leaving, [])
-
-
-def _routes(present: Mapping[str, Host], server: str, check_mode: bool) -> dict[str, Route]:
-    chosen, problems = {}, []
-    for name, host in present.items():
-        try:
-            chosen[name] = routes.choose(host, present[server], check_mode=check_mode)
-        except Problem as problem:
-            problems.append(HostProblem.of(name, problem))
-    refuse_any(problems)
-    return chosen
 
 
 def _clients(

@@ -17,6 +17,7 @@ from ....module_utils._llm.supply.contract import Listing, Snapshot, SnapshotSou
 from ....module_utils._llm.supply.hub import Address
 from ....module_utils._llm.supply.shard import Shard
 from ..._fields import Fields
+from ..settings import hub_root
 
 CONFIG, QUANTIZATION, INDEX = "config.json", "hf_quant_config.json", "model.safetensors.index.json"
 WEIGHTS = ".safetensors"
@@ -43,13 +44,10 @@ def source(given: object, where: str, hub_url: str) -> SnapshotSource:
     if isinstance(given, Mapping) and "repository" in given:
         fields = Fields(given, where, ("repository", "revision"))
         repository = fields.text("repository").strip("/ ")
-        if not re.fullmatch(r"https?://[^@\s]+", hub_url):
-            remedy = "Give one such as https://huggingface.co. A token goes in llm_hub_token."
-            raise Problem("llm_hub_url is not a plain http(s) URL.", remedy)
         if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", repository, re.ASCII):
             raise Problem(f"{where} names the repository {repository!r}.", "Give one such as Qwen/Qwen3-32B.")
         revision = urllib.parse.quote(fields.text("revision", "main").strip(), safe="")
-        return SnapshotSource(Address(f"{hub_url.rstrip('/')}/{repository}", revision, "").url, on_host=True)
+        return SnapshotSource(Address(f"{hub_root(hub_url)}/{repository}", revision, "").url, on_host=True)
     fields = Fields(given if isinstance(given, Mapping) else {"path": given}, where, ("path", "on_host"))
     path, on_host = fields.text("path"), fields.flag("on_host")
     if "://" in path or (on_host and not path.startswith("/")):
