@@ -95,7 +95,11 @@ def test_the_example_of_every_module_and_role_runs_in_check_mode():
                 {"hosts": "spark3" if name == "cx7_facts" else "head", "gather_facts": False, "tasks": tasks}
             )
     (STATE / "examples.yml").write_text(json.dumps(plays))
-    arguments = ["--check", "-iextensions/molecule/whole_fleet/inventory", "-eansible_pipelining=true"]
+    # These hosts' kernel has no NFS.
+    shared = {"storage": {"hosts": {"head": None}}, "all": {"vars": {"storage_existing": True}}}
+    (STATE / "shared.json").write_text(json.dumps(shared))
+    inventories = ["-iextensions/molecule/whole_fleet/inventory", f"-i{STATE}/shared.json"]
+    arguments = ["--check", *inventories, "-eansible_pipelining=true"]
     ran = attempt(["ansible-playbook", *arguments, STATE / "examples.yml"], cwd=REPOSITORY).succeeded()
     assert ran.text.count("PLAY [") == len(plays)
     assert "no hosts matched" not in ran.text
