@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ..module_utils._host.problem import Problem
+from ..module_utils._host.suggestions import suggest
 from ._problems import refusal
 
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -120,10 +120,3 @@ def file_name(value: object, where: str) -> str:
     if not found or "/" in found or found in (".", "..") or len(found.encode()) > 255:
         raise Problem(f"{where} is {found!r}.", "Give a file's name, without a folder.")
     return found
-
-
-def suggest(wrong: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(wrong.lower(), list(known), 1)
-    return (
-        f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(sorted(known)[:40]) or '(none)'}."
-    )

@@ -96,6 +96,14 @@ class RunFolder:
         # A move keeps the inode.
         return place.get("inode") != self.own.stat().st_ino
 
+    def identity(self) -> str:
+        """The same by whatever link or mount the folder is reached. Empty if it is no run folder."""
+        try:
+            found = self.own.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return ""
+        return f"{found.st_dev}:{found.st_ino}"
+
     def exclusively(self) -> contextlib.AbstractContextManager[Lock | None]:
         """Staging, submitting and cancelling take turns."""
         return self.locks.holding("the job", wait=True)

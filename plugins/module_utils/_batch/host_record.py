@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import socket
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,8 @@ from .locks import Locks
 VERSION = 1
 # Our own processes get the place through it, since a job's `env` may name another home.
 VARIABLE = "MESHFLEET_JOB_RECORD"
+# How long a report waits for a run folder's file system.
+LOOK_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,24 @@ class HostRecord:
                 return self._update(list(folders), python)
         except (OSError, Problem) as error:
             return [f"Jobs will not carry on after a reboot, since {self.path} cannot be used: {error}"]
+
+    def enter(self, folder: RunFolder) -> RunFolder:
+        """List a folder that the user has named. Return it by the path that batch.yml uses, if it is there.
+
+        Its work may be that of another host, so this never makes it resume here.
+        """
+        job = folder.staged_job()
+        if (usual := RunFolder(Path(job.directory))).path.resolve() == folder.path.resolve():
+            folder = usual
+        with contextlib.suppress(OSError):
+            self._make()
+            with Locks(self.path / "locks").holding("the record", wait=True):
+                record: dict[str, Any] = {"jobs": {}, "boot": None, **self._load()}
+                if str(folder.path) not in record["jobs"]:
+                    entry = {"name": job.name, "scheduler": job.scheduler, "resumes": False}
+                    record["jobs"][str(folder.path)] = entry
+                    files.replace(self._file, stored.dump(record, version=VERSION).encode())
+        return folder
 
     def _update(self, folders: list[RunFolder], python: Sequence[str]) -> list[str]:
         before, warnings = self._load(), list[str]()

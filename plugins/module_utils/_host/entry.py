@@ -16,7 +16,7 @@ from . import budget, lock, messages
 from .changes import Changes
 from .host import Host
 from .ledger import SYSTEM_STATE
-from .problem import Problem
+from .problem import Problem, as_problem
 from .stages import Context, Effect, Handlers
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _run(module: AnsibleModule, effect: Effect, work: Callable[[Context], Values
         with lock.held() if effect is Effect.HOST and not check_mode else contextlib.nullcontext():
             result = work(context)
     except Exception as error:
-        result = {"failed": True, "msg": str(_as_problem(error))}
+        result = {"failed": True, "msg": str(as_problem(error))}
     for warning in context.warnings:
         module.warn(warning)
     if context.facts:
@@ -100,14 +100,3 @@ def _recorder() -> Recorder:
     from .._survey.recording import Recorder
 
     return Recorder(Host())
-
-
-def _as_problem(error: Exception) -> Problem:
-    if isinstance(error, Problem):
-        return error
-    if isinstance(error, PermissionError):
-        return Problem(f"{error}.", "Run this as a user who may, or with become.")
-    if isinstance(error, OSError):
-        return Problem(f"{error}.", "Mend that on the host, and run this again.")
-    # Left to Ansible, the reply would have no message.
-    return Problem(f"Unexpected {type(error).__name__}: {error}.", "Please report this.")

@@ -23,3 +23,14 @@ class Problem(Message, Exception):
 
     def as_dict(self) -> dict[str, str]:
         return {"cause": self.cause, "remedy": self.remedy}
+
+
+def as_problem(error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, PermissionError):
+        return Problem(f"{error}.", "Run this as a user who may, or with become.")
+    if isinstance(error, OSError):
+        return Problem(f"{error}.", "Mend that on the host, and run this again.")
+    # Left to Ansible, the reply would have no message.
+    return Problem(f"Unexpected {type(error).__name__}: {error}.", "Please report this.")

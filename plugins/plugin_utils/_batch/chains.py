@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...module_utils._batch.job import SINGLE
 from ...module_utils._host.problem import Problem
-from .._fields import suggest
+from ...module_utils._host.suggestions import suggest
 from .draft import Draft, Drafts
 
 # In a point's folder, it holds the results of the jobs upstream.

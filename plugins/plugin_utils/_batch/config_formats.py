@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import yaml
 
 from ...module_utils._host.problem import Problem
-from .._fields import suggest
+from ...module_utils._host.suggestions import suggest
 from . import config_ini, config_json, config_toml, config_yaml
 from .config_tree import SLOT, Node, Place, splice
 

@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 
 from ...module_utils._batch.job import Template
 from ...module_utils._host.problem import Problem
-from .._fields import IDENTIFIER, suggest
+from ...module_utils._host.suggestions import suggest
+from .._fields import IDENTIFIER
 
 BRACES = re.compile(rf"(?<!\$)\{{(=?)({IDENTIFIER.pattern})\}}")
 AT_SIGNS = re.compile(r"@([A-Za-z_][A-Za-z0-9_-]*)@")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils._host.problem import Problem
+from ...module_utils._host.suggestions import suggest
 from ...module_utils._ray.published import label_for
 from .._durations import seconds
-from .._fields import Fields, suggest
+from .._fields import Fields
 from .._sizes import parse_size
 from . import sbatch
 from .site import Site

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ...module_utils._host.problem import Problem
-from .._fields import Fields, suggest
+from ...module_utils._host.suggestions import suggest
+from .._fields import Fields
 
 NAMED = ("partition", "account", "time", "constraint", "qos")
 KEYS = (*NAMED, "directives", "without", "max_queued")

@@ -13,7 +13,8 @@ from ...module_utils._batch.job import SINGLE, Job
 from ...module_utils._batch.recipe import BUILT_IN
 from ...module_utils._batch.schedulers.slurm import options as slurm_options
 from ...module_utils._host.problem import Problem
-from .._fields import Fields, file_name, plain_name, suggest
+from ...module_utils._host.suggestions import suggest
+from .._fields import Fields, file_name, plain_name
 from .._problems import Refusal
 from . import draft, job_scripts, placeholders, sbatch, sizing
 from .draft import Draft, Drafts

@@ -11,7 +11,8 @@ from ...module_utils._batch import ringdown_ini
 from ...module_utils._batch.points import start_time_name
 from ...module_utils._batch.ringdown_ini import DEFAULT, Sections, value_of
 from ...module_utils._host.problem import Problem
-from .._fields import suggest, text
+from ...module_utils._host.suggestions import suggest
+from .._fields import text
 from .._problems import refusal
 from . import config_formats, sweeps
 

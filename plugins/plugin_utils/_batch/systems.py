@@ -7,7 +7,8 @@ import shlex
 from dataclasses import dataclass
 
 from ...module_utils._host.problem import Problem
-from .._fields import Fields, suggest
+from ...module_utils._host.suggestions import suggest
+from .._fields import Fields
 from .site import Site
 from .sizing import SYSTEM_KEYS
 

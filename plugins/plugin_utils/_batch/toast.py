@@ -7,7 +7,8 @@ import re
 from typing import Any
 
 from ...module_utils._host.problem import Problem
-from .._fields import Fields, plain_name, suggest
+from ...module_utils._host.suggestions import suggest
+from .._fields import Fields, plain_name
 from . import config_formats, config_toml, draft, sized, systems
 from .draft import Drafts
 from .job_scripts import Step, Work

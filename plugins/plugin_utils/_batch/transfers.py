@@ -30,7 +30,7 @@ from ...module_utils._batch.contract import (
 )
 from ...module_utils._host.problem import Problem
 from ...module_utils._host.stages import Handlers
-from .._fields import suggest
+from ...module_utils._host.suggestions import suggest
 from .._fleet import run_files
 from .._fleet.remote import Remote, StageFailed
 from .._problems import Refusal

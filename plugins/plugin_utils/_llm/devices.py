@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ...module_utils._host.problem import Problem
+from ...module_utils._host.suggestions import suggest
 from ...module_utils._llm import toolkit
 from ...module_utils._llm.node import CPU
 from ...module_utils._llm.stored_plan import Device, Measurement
-from .._fields import suggest
 from .._fleet.budget import reserved_memory
 from .member import Member
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 
 from ...module_utils._host.digests import digest
 from ...module_utils._host.problem import Problem
+from ...module_utils._host.suggestions import suggest
 from ...module_utils._llm.place import SHORT_FORM
 from ...module_utils._llm.record import Record
 from ...module_utils._llm.supply.contract import ModelSource, SnapshotSource, Source
 from .. import _durations
-from .._fields import Faults, Fields, suggest, text
+from .._fields import Faults, Fields, text
 from .._fleet.inventory import Members
 from .._fleet.variables import Variables
 from . import engines, local_files, settings

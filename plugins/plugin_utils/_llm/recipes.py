@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._host.problem import Problem
-from .._fields import Faults, Fields, suggest, text
+from ...module_utils._host.suggestions import suggest
+from .._fields import Faults, Fields, text
 from . import recipe_command, recipe_container, recipe_file, recipe_settings
 from .engines import sglang, vllm
 from .engines.base import Dialect

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ...module_utils._host.problem import Problem
+from ...module_utils._host.suggestions import suggest
 from ...module_utils._llm.node import CPU
 from ...module_utils._llm.stored_plan import Layers, Model
-from .._fields import suggest
 from .._sizes import show_size
 from . import allocations, placement
 from .devices import Usable

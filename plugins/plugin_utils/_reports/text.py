@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...module_utils._host.text import aligned
 from .report import Report, all_problems
 
 
@@ -12,8 +13,3 @@ def render(reports: Sequence[Report]) -> str:
     for table in (report.table for report in reports):
         sections.append([table.title, *aligned([table.columns, *table.rows]), *table.footer])
     return "\n\n".join("\n".join(lines) for lines in sections)
-
-
-def aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

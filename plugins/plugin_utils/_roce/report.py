@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from ...module_utils._host.text import aligned
 from .._problems import HostProblem
 from .._reports.report import UNKNOWN, Column, Item, Picture, Report, tabulate
-from .._reports.text import aligned
 from . import diagnosis, drawing, surveys
 from .collective import Outcome
 from .proof import Traffic, judge, trials

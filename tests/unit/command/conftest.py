@@ -1,0 +1,1 @@
+from tests.unit.batch.conftest import desk  # noqa: F401 (a fixture)
