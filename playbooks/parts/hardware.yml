@@ -9,6 +9,7 @@
   tasks:
     - name: Count the hardware
       meshfleet.compute.compute_facts:
+        load: true
       register: __meshfleet_counted
       ignore_unreachable: true
 

@@ -14,6 +14,10 @@ options:
     description: Seconds to wait for a vendor tool.
     type: float
     default: 10
+  load:
+    description: Also measure what is in use now, which takes a quarter of a second.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -34,20 +38,30 @@ ansible_facts:
           use, or null), C(unified), and C(dedicated_bytes) (the part that is not also host memory).
         - C(total_memory_bytes), which counts shared memory once.
         - C(tools.nvidia_smi) (V(ok), V(missing), V(timeout) or V(failed)), and C(problems).
+        - With O(load=true), C(load), which has C(cpu_percent), C(memory_used_bytes), C(gpus), the C(hottest)
+          sensor and the local C(disks).
       type: dict
 """
 
-from ..module_utils._compute import facts
-from ..module_utils._host.entry import observe
+from dataclasses import asdict
+
+from ..module_utils._compute import facts, load
+from ..module_utils._host.entry import Values, observe
+from ..module_utils._host.host import Host
+
+
+def look(host: Host, params: Values) -> Values:
+    compute = facts.gather(host, timeout=params["timeout"])
+    found = compute.as_facts()
+    if params["load"]:
+        # An nvidia-smi that has just hung is not waited for again.
+        seconds = params["timeout"] if compute.nvidia_smi == "ok" else 0
+        found["load"] = asdict(load.measure(host, nvidia_seconds=seconds))
+    return {"ansible_facts": {"compute": found}}
 
 
 def main() -> None:
-    observe(
-        {"timeout": {"type": "float", "default": 10}},
-        lambda host, params: {
-            "ansible_facts": {"compute": facts.gather(host, timeout=params["timeout"]).as_facts()}
-        },
-    )
+    observe({"timeout": {"type": "float", "default": 10}, "load": {"type": "bool", "default": False}}, look)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from .._host.host import Host, read_text
-from .contract import Accelerator
+from .contract import Accelerator, GpuLoad
 from .pci import pci_gpus
 
 VENDOR = "0x1002"
@@ -15,6 +15,28 @@ APU_TARGETS = {
 
 
 def discover(host: Host, *, host_memory: int) -> list[Accelerator]:
+    return list(_by_device(host, host_memory).values())
+
+
+def load(host: Host, *, host_memory: int) -> list[GpuLoad]:
+    found = []
+    for device, gpu in _by_device(host, host_memory).items():
+        used = _number(device / "mem_info_vram_used")
+        if used is not None and gpu.unified:
+            used += _number(device / "mem_info_gtt_used") or 0
+        # The first sensor is the chip's edge. A GPU that has powered down refuses to be read.
+        heat = next(map(_number, device.glob("hwmon/*/temp1_input")), None)
+        percent, celsius = _number(device / "gpu_busy_percent"), heat and heat / 1000
+        found.append(GpuLoad(gpu.kind, gpu.name, percent, gpu.memory_bytes, used, gpu.unified, celsius))
+    return found
+
+
+def _number(file: Path) -> int | None:
+    text = read_text(file)
+    return int(text) if text.isdigit() else None
+
+
+def _by_device(host: Host, host_memory: int) -> dict[Path, Accelerator]:
     """In the order in which HIP numbers them, which is that of the driver's topology."""
     targets = targets_by_render_node(host)
     devices = [one for one in pci_gpus(host, VENDOR) if read_text(one / "mem_info_vram_total").isdigit()]
@@ -25,7 +47,7 @@ def discover(host: Host, *, host_memory: int) -> list[Accelerator]:
         if (device / "drm" / node).exists()
     }
     unknown = [device for device in devices if device not in known]
-    return [_describe(device, known.get(device, ""), host_memory) for device in [*known, *unknown]]
+    return {device: _describe(device, known.get(device, ""), host_memory) for device in [*known, *unknown]}
 
 
 def _describe(device: Path, target: str, host_memory: int) -> Accelerator:

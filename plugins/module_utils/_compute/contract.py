@@ -1,4 +1,4 @@
-"""What a host can compute with."""
+"""What a host can compute with, and how much of that is in use."""
 
 from __future__ import annotations
 
@@ -18,6 +18,50 @@ class Accelerator(Message):
     unified: bool
     # The part of that which is not also in the host's memory.
     dedicated_bytes: int
+
+
+@dataclass(frozen=True)
+class GpuLoad(Message):
+    """None is what the driver does not tell."""
+
+    kind: str
+    name: str
+    percent: float | None
+    memory_bytes: int | None
+    memory_used_bytes: int | None
+    # Its memory is the host's, wholly or in part, and must not be added to that.
+    unified: bool
+    celsius: float | None
+
+
+@dataclass(frozen=True)
+class Sensor(Message):
+    name: str
+    celsius: float
+
+
+@dataclass(frozen=True)
+class Disk(Message):
+    # Where it is mounted.
+    path: str
+    # Without what only root may fill, as in df.
+    size_bytes: int
+    free_bytes: int
+
+
+@dataclass(frozen=True)
+class Load(Message):
+    """What the whole machine really uses, whoever has reserved what."""
+
+    cpus: int
+    # Of all CPUs together.
+    cpu_percent: float
+    memory_bytes: int
+    # Without the caches that the kernel would give up.
+    memory_used_bytes: int
+    gpus: list[GpuLoad]
+    hottest: Sensor | None
+    disks: list[Disk]
 
 
 @dataclass(frozen=True)

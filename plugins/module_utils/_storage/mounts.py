@@ -29,6 +29,9 @@ REMOTE_KINDS = (
 class Mount:
     point: str
     kind: str
+    source: str = ""
+    # The file system itself, and not only this view of it.
+    is_read_only: bool = False
 
     @property
     def is_remote(self) -> bool:
@@ -43,7 +46,9 @@ def table(host: Host) -> list[Mount]:
     found = []
     for line in host.read("/proc/self/mountinfo").splitlines():
         place, _, origin = line.partition(" - ")
-        found.append(Mount(unescape(place.split(" ")[4]), origin.split(" ")[0]))
+        kind, _, rest = origin.partition(" ")
+        source, _, options = rest.partition(" ")
+        found.append(Mount(unescape(place.split(" ")[4]), kind, unescape(source), "ro" in options.split(",")))
     return found
 
 

@@ -1,10 +1,11 @@
-"""The report on every host's CPUs, memory and GPUs."""
+"""The report on every host's CPUs, memory and GPUs, and on their load."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._compute import load_text
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Report, no_answer, tabulate
 from .._sizes import gibibytes
@@ -29,6 +30,8 @@ def report(results: Mapping[str, Mapping[str, Any]]) -> Report:
         "MEMORY": lambda item: gibibytes(item["memory_bytes"]),
         "ACCELERATORS": _accelerators,
     }
+    if any("load" in item for item in items):
+        columns["IN USE"] = lambda item: load_text.summary(item["load"])
     table = tabulate("Hardware", columns, items, [f"{footer}."])
     return Report("compute", items, problems, table, details={"totals": totals})
 
