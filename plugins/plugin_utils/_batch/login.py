@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Sequence
-from typing import Any
 
 from ...module_utils._batch.contract import Python
-from ...module_utils._host.host import run_command
 from ...module_utils._host.problem import Problem
+from .._fleet.open_connection import reuse_open_connection
 from .._fleet.remote import Remote
 
 FOUND = "meshfleet-python"
@@ -29,7 +27,7 @@ PROBE = (
 
 def connect(remote: Remote, setup: Sequence[str]) -> Python:
     """Find the login's Python, and use it for this task's calls. `setup` is batch_python_setup."""
-    _reuse_open_connection(remote.action._connection)
+    reuse_open_connection(remote.action._connection)
     named = remote.variable("ansible_python_interpreter") or "auto"
     named = None if named.startswith("auto") else named.removeprefix("/usr/bin/env ")
     script = search_script(named, setup).encode()
@@ -41,7 +39,7 @@ def connect(remote: Remote, setup: Sequence[str]) -> Python:
 
 def reconnect(remote: Remote, python: Python) -> None:
     """As `connect`, in a later task."""
-    _reuse_open_connection(remote.action._connection)
+    reuse_open_connection(remote.action._connection)
     _use_python(remote, python)
 
 
@@ -66,29 +64,7 @@ def found_python(stdout: str, stderr: str, named: str | None) -> Python:
     )
 
 
-def open_connection(ssh: Sequence[str]) -> str | None:
-    """The socket of the user's own master connection. `ssh` is the command up to and with the host."""
-    found = re.search(r"^controlpath (.+)$", run_command([ssh[0], "-G", *ssh[1:]]).stdout, re.MULTILINE)
-    return found[1] if found and run_command([ssh[0], "-O", "check", *ssh[1:]], timeout=10).ok else None
-
-
 def _use_python(remote: Remote, python: Python) -> None:
     remote.variables = {**remote.variables, "ansible_python_interpreter": python.path}
     if python.libraries:
         remote.action._task.environment = [{"LD_LIBRARY_PATH": python.libraries}]
-
-
-def _reuse_open_connection(connection: Any) -> None:
-    """Ansible would open a connection of its own, which a second factor does not allow."""
-    if connection.transport != "ssh":
-        return
-    option = connection.get_option
-    ssh = [option("ssh_executable")]
-    for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"):
-        ssh += shlex.split(option(name) or "")
-    for flag, name in (("-p", "port"), ("-l", "remote_user")):
-        if option(name):
-            ssh += [flag, str(option(name))]
-    if socket := open_connection([*ssh, option("host")]):
-        setting = shlex.quote(f'ControlPath="{socket.replace("%", "%%")}"')
-        connection.set_option("ssh_args", f"-o {setting} {option('ssh_args') or ''}")
