@@ -13,9 +13,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .._host import user_state
 from .._host.host import wait_for
 from . import folder as files
-from . import host_record
 from .folder import RunFolder
 from .host_record import HostRecord
 from .locks import Lock
@@ -39,7 +39,7 @@ def start(
 ) -> tuple[subprocess.Popen[bytes], list[str]]:
     """Start the driver with these arguments. Return it, and any warnings."""
     record = HostRecord.of_this_user()
-    variables = {**variables, host_record.VARIABLE: str(record.path)}
+    variables = {**variables, user_state.VARIABLE: str(record.path)}
     ticket = {"python": list(python), "arguments": list(arguments), "log": str(log.relative_to(folder.path))}
     # With the variables, or a point might find another `python` on its PATH after the reboot.
     lasting = {key: value for key, value in variables.items() if not OF_A_SESSION.fullmatch(key)}

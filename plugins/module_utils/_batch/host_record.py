@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-import socket
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._host import stored
+from .._host import stored, user_state
 from .._host.host import Host
 from .._host.problem import Problem
 from . import boot
@@ -19,8 +18,6 @@ from .folder import RunFolder
 from .locks import Locks
 
 VERSION = 1
-# Our own processes get the place through it, since a job's `env` may name another home.
-VARIABLE = "MESHFLEET_JOB_RECORD"
 # How long a report waits for a run folder's file system.
 LOOK_SECONDS = 5
 
@@ -31,9 +28,7 @@ class HostRecord:
 
     @classmethod
     def of_this_user(cls) -> HostRecord:
-        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
-        # Hosts may share a home.
-        return cls(Path(os.environ.get(VARIABLE) or Path(state, "meshfleet", socket.gethostname())))
+        return cls(user_state.folder())
 
     @property
     def shares_file(self) -> Path:
