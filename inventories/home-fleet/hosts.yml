@@ -1,5 +1,6 @@
 ---
-# Replace the names with ones that `ssh NAME` reaches. Everything else is discovered.
+# A Ray cluster over Tailscale. Replace the names with ones that `ssh NAME` reaches.
+# The collection finds each host's hardware by itself, so the hosts may be as unlike as these.
 ray_head:
   hosts:
     desktop:  # 12 CPUs, 30 GiB, RTX 4070

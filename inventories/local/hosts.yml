@@ -1,5 +1,6 @@
 ---
-# A lone head on a local connection is embedded: on loopback, as you, under meshfleet_home.
+# A fleet of this machine alone, for `make up`. Ray runs under your own account, listens only on loopback,
+# and keeps its files in ~/.local/share/meshfleet.
 ray_head:
   hosts:
     localhost:

@@ -5,14 +5,14 @@ roce_ring:
     spark1:
     spark2:
 
-# Your other devices reach the address over the tailnet. Without this group, it is only on spark1's localhost.
+# Your other devices reach the models over Tailscale. Without this group, the models answer only on spark1's localhost.
 tailnet:
   children:
     roce_ring:
 
 llm:
   hosts:
-    spark1:  # The first leads: it has the address and the key.
+    spark1:  # The first host is the leader, which has the models' address and the API key.
     spark2:
   vars:
     llm_models:

@@ -8,5 +8,5 @@ batch_jobs:
     sweep: {rate: [0.1, 0.2], trial: {start: 0, stop: 2}}
     scheduler: ray
     state: finished
-    # A newer fit.py must not stop `make up`.
+    # If fit.py has changed, run the points again, so that `make up` does not stop to ask.
     on_change: redo

@@ -1,0 +1,65 @@
+"""The fleet's guides as one story: a first fleet, then models on it, then every day with it.
+
+Not run: the clone and `make setup`, which the scenario `default` runs; pasting the key; and the Sparks'
+cables, which need the virtual Sparks of the drill `roce_shapes`.
+"""
+
+import json
+
+import pytest
+import yaml
+
+from tests.integration.model_steps import give_binaries
+from tests.integration.steps import plain_environment, tailnet_address
+from tests.integration.vllm_steps import client_on
+from tests.lab import embedding, llama, machines
+from tests.lab.layout import REPOSITORY, STATE
+from tests.support.guide import Guide, reader_terminal
+
+HOSTS = ["head", "laptop"]
+SSH = {program: f"{program} -F {STATE}/ssh_config" for program in ("ssh", "scp")}
+# Addresses, sizes, counts and times.
+FIGURES = (r"\d+(\.\d+)*( ([KMG]iB|m?s)\b)?",)
+# llama.cpp and two small models stand in for vLLM and Qwen. The drill llm_vllm runs vLLM.
+SMALL_MODELS = {
+    "{repository: Qwen/Qwen3-32B}": str(llama.MODEL),
+    "{repository: Qwen/Qwen3-Embedding-0.6B}": str(embedding.MODEL),
+    "context: 32768": "context: 512\n        split: {head: 15, laptop: 15}",
+    "context: 8192": "context: 512",
+}
+
+
+@pytest.fixture(scope="module")
+def terminal(tmp_path_factory):
+    """One terminal and the same hosts for the whole story."""
+    home = tmp_path_factory.mktemp("home")
+    lab = yaml.safe_load((REPOSITORY / "extensions/molecule/shared/lab.yml").read_text())
+    variables = lab["all"]["vars"]
+    del variables["tailscale_auth_key"]
+    variables.update(llm_binaries="/home/pat/llama", llm_threads=1)
+    (home / "fleet/inventory").mkdir(parents=True)
+    (home / "fleet/inventory/lab.json").write_text(json.dumps(lab))
+    machines.create(HOSTS)
+    environment = plain_environment()
+    yield reader_terminal(home, {**environment, "TS_AUTHKEY": environment["LAB_AUTH_KEY"]})
+    machines.destroy(HOSTS)
+
+
+def test_a_first_fleet(terminal):
+    guide = Guide("docs/first-fleet.md", {"": terminal}, {"desktop": "head", **SSH}, FIGURES)
+    guide.follow(until="Without a clone")
+
+
+def test_a_model_answers_the_openai_client(terminal):
+    def guide(more):
+        words = {"spark1": "head", "spark2": "laptop", **SSH, **SMALL_MODELS, **more}
+        return Guide("docs/sparks-and-a-model.md", {"": terminal}, words, FIGURES)
+
+    give_binaries(HOSTS)
+    serving = guide({})
+    serving.skip(until="Serve the models")
+    serving.follow(until="Ask a model")
+    with client_on("laptop", tailnet_address("head"), leader="head") as tunnel:
+        asking = guide({"http://spark1:8080/v1": str(tunnel.base_url)})
+        asking.skip(until="Ask a model")
+        asking.follow()
