@@ -1,5 +1,7 @@
 ---
-# ansible-playbook -i INVENTORY playbooks/batch.yml -e @examples/sized.yml [-e batch_job_state=finished]
+# An MPI job in three sizes, for a Slurm cluster. The largest does not fit. This writes the job scripts:
+#   ansible-playbook -i INVENTORY playbooks/batch.yml -e @examples/sized.yml
+# Add -e batch_job_state=finished to run the size `medium` too.
 batch_jobs:
   - name: ranks
     directory: ~/runs/ranks

@@ -1,5 +1,7 @@
 ---
-# ansible-playbook -i INVENTORY playbooks/batch.yml -e @examples/sweep.yml -e scheduler=ray
+# A sweep of 12 points, each with its own copy of a config file. Run it from the top of the clone:
+#   ansible-playbook playbooks/batch.yml -e @examples/sweep.yml
+# To run it on a cluster, add -i INVENTORY, and -e scheduler=ray or -e scheduler=slurm.
 batch_jobs:
   - name: fit
     directory: ~/runs/fit-{{ scheduler | default('local') }}

@@ -1,5 +1,7 @@
 ---
-# ansible-playbook playbooks/batch.yml -e @examples/project/jobs.yml -e scheduler=ray
+# A chain of three jobs, which prepare data, search for a fit and test it. Run it from the top of the clone:
+#   ansible-playbook playbooks/batch.yml -e @examples/project/jobs.yml
+# After `make up`, you can add -e scheduler=ray. Neither way needs a network.
 curve:
   project: examples/project
   scheduler: "{{ scheduler | default('local') }}"

@@ -12,3 +12,7 @@ tailnet:
   children:
     ray_head:
     ray_workers:
+# Batch jobs keep their files here, and run on the whole cluster.
+batch:
+  children:
+    ray_head:

@@ -1,6 +1,7 @@
 """Follow a guide as its reader would, so that the page itself is what is tested.
 
 - A block whose first line is a comment with only a path, such as `# train.py`, is saved as that file.
+  With `# train.py, continued`, it is added to the end.
 - In a `console` block, each `$ COMMAND` is run. `cd` and `export` last, and a backslash continues the line.
   `HOST$ COMMAND` is run in that host's shell. A command must succeed, unless it ends in `# fails`.
 - The lines under a command must be in its output, in that order. Spacing does not count, other lines may
@@ -17,7 +18,7 @@ from tests.integration.steps import attempt, try_on
 from tests.lab.layout import REPOSITORY
 from tests.support import markdown
 
-FILE_NAME = re.compile(r"# ([\w~./-]*[./][\w-]+)\n")
+FILE_NAME = re.compile(r"# ([\w~./-]*[./][\w-]+)(, continued)?\n")
 PROMPT = re.compile(r"^([\w-]*)\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
 
 
@@ -113,7 +114,8 @@ class Guide:
     def _steps_of(self, block):
         if named := FILE_NAME.match(block.text):
             path = self._replaced(named[1])
-            command = f'mkdir -p "$(dirname {path})" && cat > {path}'
+            redirect = ">>" if named[2] else ">"
+            command = f'mkdir -p "$(dirname {path})" && cat {redirect} {path}'
             return [Step(block.line, command, stdin=self._replaced(block.text))]
         if block.language != "console":
             return []

@@ -53,7 +53,7 @@ class Desk:
         site = Site(
             "desk", ["desk", "login"], str(self.path), self.is_local, [sys.executable], [self.path], fetch
         )
-        site = replace(site, inventory=["desk", "login", "my laptop"], **self.site)
+        site = replace(site, **{"inventory": ["desk", "login", "my laptop"], **self.site})
         jobs = [{"name": "job", "directory": str(self.runs), **job} for job in jobs]
         return plan.plan(jobs, site, output=self.path / "output", overrides={}, only=only)
 

@@ -22,7 +22,12 @@ exit 1
 
 ```sh
 # bin/greet.sh
-echo "hello   $WHO"; echo noise; echo "took $$ s"
+echo "hello   $WHO"; echo noise
+```
+
+```sh
+# bin/greet.sh, continued
+echo "took $$ s"
 ```
 
 ```console
