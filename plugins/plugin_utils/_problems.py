@@ -47,6 +47,14 @@ def for_each(hosts: Iterable[str], work: Callable[[str], Result]) -> dict[str, R
     return found
 
 
+def grouped(problems: Iterable[HostProblem]) -> list[HostProblem]:
+    """Hosts with the same problem share it."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for problem in dict.fromkeys(problems):
+        alike.setdefault((problem.cause, problem.remedy), []).append(problem.host)
+    return [HostProblem(", ".join(hosts), cause, remedy) for (cause, remedy), hosts in alike.items()]
+
+
 def refuse_any(problems: Iterable[HostProblem]) -> None:
     if found := list(dict.fromkeys(problems)):
         raise Refusal(found)

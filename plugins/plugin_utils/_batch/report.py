@@ -11,10 +11,10 @@ from ...module_utils._batch.job import ON_SLURM
 from ...module_utils._host.problem import Problem
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
-from . import ranking
+from . import ranking, sweep_plots
 
 COUNTS = ("done", "failed", "interrupted", "running", "waiting")
-PICTURE = Picture(Path(__file__).with_name("picture.html.j2"), {"counts": COUNTS}, is_wide=True)
+PICTURE = Path(__file__).with_name("picture.html.j2")
 # The saved report has more.
 SHOWN_FAILURES = 10
 
@@ -39,8 +39,10 @@ def status(answers: Mapping[str, Summary | list[Problem]], errors: Mapping[str, 
         **{name.upper(): _count(name) for name in ("nodes", "points", *COUNTS)},
         "FOLDER": "directory",
     }
-    table = tabulate("Batch jobs", columns, items, [*_footer(items, skipped), *ranking.lines(items)])
-    return Report("batch", items, problems, table, {"skipped": skipped}, PICTURE)
+    notes = _footer(items, skipped)
+    table = tabulate("Batch jobs", columns, items, [*notes, *ranking.lines(items)])
+    picture = Picture(PICTURE, {"counts": COUNTS, "notes": notes, "sweep": sweep_plots.sweep}, is_wide=True)
+    return Report("batch", items, problems, table, {"skipped": skipped}, picture)
 
 
 def unfinished(host: str, summary: Summary) -> list[HostProblem]:

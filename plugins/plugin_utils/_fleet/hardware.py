@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ...module_utils._compute import load_text
 from .._problems import HostProblem
-from .._reports.report import Column, Item, Report, no_answer, tabulate
+from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
 from .._sizes import gibibytes
+
+PICTURE = Picture(
+    Path(__file__).with_name("picture.html.j2"), {"fullest_disk": load_text.fullest_disk}, is_wide=True
+)
 
 
 def report(results: Mapping[str, Mapping[str, Any]]) -> Report:
@@ -30,10 +35,11 @@ def report(results: Mapping[str, Mapping[str, Any]]) -> Report:
         "MEMORY": lambda item: gibibytes(item["memory_bytes"]),
         "ACCELERATORS": _accelerators,
     }
-    if any("load" in item for item in items):
+    has_load = any("load" in item for item in items)
+    if has_load:
         columns["IN USE"] = lambda item: load_text.summary(item["load"])
     table = tabulate("Hardware", columns, items, [f"{footer}."])
-    return Report("compute", items, problems, table, details={"totals": totals})
+    return Report("compute", items, problems, table, {"totals": totals}, PICTURE if has_load else None)
 
 
 def _accelerators(item: Item) -> str:

@@ -50,7 +50,13 @@ def status(answer: Cluster | str, workers: Mapping[str, Cluster], *, head: str, 
         "GPU": _free_of_total("gpus"),
         "MEMORY": _free_of_total("memory_bytes", gibibytes),
     }
-    return Report("ray", items, problems, tabulate("Ray (free / total)", columns, items, footer), details)
+    reserved = {
+        host: {name: amount - node.free[name] for name, amount in node.total.items()}
+        for host, node in alive.items()
+        if node.free
+    }
+    table = tabulate("Ray (free / total)", columns, items, footer)
+    return Report("ray", items, problems, table, details, reserved=reserved)
 
 
 def proof(answer: Proof | str, *, head: str, members: list[str]) -> Report:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
 import jinja2
 
+from .._problems import grouped
+from .._sizes import show_size
 from .report import Report, all_problems
 
-TEMPLATE = Path(__file__).with_name("page.html.j2")
+FOLDER = Path(__file__).parent
 
 
 def render(reports: Sequence[Report], *, now: datetime) -> str:
@@ -21,5 +24,14 @@ def render(reports: Sequence[Report], *, now: datetime) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template(str(TEMPLATE))
-    return page.render(now=now, problems=all_problems(reports), sections=reports)
+    rows = itertools.groupby(reports, lambda report: bool(report.picture and report.picture.is_wide))
+    return environment.get_template(str(FOLDER / "page.html.j2")).render(
+        style=str(FOLDER / "page.css"),
+        parts=environment.get_template(str(FOLDER / "parts.html.j2")).module,
+        grouped=grouped,
+        size=show_size,
+        now=now,
+        problems=all_problems(reports),
+        reserved={host: amounts for report in reports for host, amounts in report.reserved.items()},
+        rows=[(is_wide, list(sections)) for is_wide, sections in rows],
+    )

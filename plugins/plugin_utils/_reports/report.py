@@ -25,11 +25,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    """A Jinja template for the page, with its own styles. It gets `report`, as in the JSON, and `values`."""
+    """A Jinja template for all of a section of the page, with its own styles.
+
+    It gets `report`, as in the JSON, its `table`, these `values`, and the macros of parts.html.j2 as `parts`.
+    """
 
     template: Path
     values: Mapping[str, Any] = field(default_factory=dict)
-    is_below_table: bool = False
     is_wide: bool = False
 
 
@@ -42,6 +44,8 @@ class Report:
     # Further keys of the JSON.
     details: Mapping[str, Any] = field(default_factory=dict)
     picture: Picture | None = None
+    # By host: the `cpus`, `gpus` and `memory_bytes` that work has reserved, to show beside the load.
+    reserved: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
         problems = [asdict(problem) for problem in self.problems]

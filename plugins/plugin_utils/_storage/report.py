@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ...module_utils._storage.contract import Status, Written
 from .._problems import HostProblem
-from .._reports.report import Column, Report, no_answer, tabulate
+from .._reports.report import Column, Picture, Report, no_answer, tabulate
 from .._sizes import gibibytes
 
+PICTURE = Picture(Path(__file__).with_name("picture.html.j2"))
 STATUS_COLUMNS: dict[str, Column] = {
     "HOST": "host",
     "STATE": "state",
@@ -50,7 +52,9 @@ def status(answers: Mapping[str, Status], errors: Mapping[str, str], *, members:
         for name in sorted(answer.export.clients.keys() - members) if answer.export else []:
             remedy = "List it in ray_workers with ray_state: absent, and run site.yml."
             problems.append(HostProblem(name, f"It has left the fleet, and {host} still serves it.", remedy))
-    return Report("storage", items, problems, tabulate("Shared storage", STATUS_COLUMNS, items))
+    return Report(
+        "storage", items, problems, tabulate("Shared storage", STATUS_COLUMNS, items), picture=PICTURE
+    )
 
 
 def proof(hosts: list[str], written: Mapping[str, Written], problems: list[HostProblem]) -> Report:

@@ -11,7 +11,7 @@ from ...module_utils._tailscale import contract
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
 
-PICTURE = Picture(Path(__file__).with_name("picture.html.j2"), is_below_table=True)
+PICTURE = Picture(Path(__file__).with_name("picture.html.j2"))
 COLUMNS: dict[str, Column] = {
     "HOST": "host",
     "STATE": "state",

@@ -71,7 +71,7 @@ def test_the_page_shows_it_all_with_problems_first():
             "#ray .state.alive": 3,
             ".paths .direct": 2,
             ".paths .relayed": 1,
-            "svg rect": 4,
+            "#roce rect": 4,
             "svg .cable.up": 4,
             "svg .relay": 4,
             "#llm .stages div": sum(
