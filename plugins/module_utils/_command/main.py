@@ -27,6 +27,7 @@ from .._host.text import printable
 
 VERBS = {
     "jobs": "List this host's jobs, or one job's points",
+    "models": "List the models, with their state and speed",
 }
 EXAMPLES = """
 meshfleet jobs               How far is each job?

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Union
 
 from .._host.messages import Message
@@ -80,6 +80,8 @@ class Worker(Process):
     head: str | None
     head_address: str
     rpc: Rpc | None
+    # Of its model, in the API. Release 0.1.0 stored none.
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,9 @@ class Checks(Message):
     # It hangs if it does neither for this long.
     timeout: int
     load_timeout: int
+    # Pairs of a page and a pattern. All that they find adds up to the tokens so far: those that it has
+    # written, or for an embedding those that it has read.
+    token_counters: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

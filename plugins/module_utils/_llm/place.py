@@ -85,6 +85,11 @@ class Place:
         """What llama.cpp has loaded where."""
         return self.runtime / "loaded.json"
 
+    @property
+    def metrics(self) -> Path:
+        """The engine's /metrics of a moment ago. Its port is closed to other accounts."""
+        return self.runtime / "metrics.txt"
+
     def node_document(self) -> dict[str, Any]:
         return stored.load(self.node, version=VERSION, oldest=1)
 

@@ -26,6 +26,11 @@ class State(Message):
     # Since the unit started.
     loads: int = 0
     failures: int = 0
+    # Requests that reached the engine and have ended.
+    served: int = 0
+    # Over the last seconds. None until it has been measured, or if the engine has no counter.
+    requests_per_second: float | None = None
+    tokens_per_second: float | None = None
 
     @property
     def can_answer(self) -> bool:

@@ -23,6 +23,7 @@ ENVIRONMENT = {
     "LLAMA_ARG_FLASH_ATTN": "on",
     # The leader then holds its own layers alone, and not a map of the whole file.
     "LLAMA_ARG_LOAD_MODE": "none",
+    "LLAMA_ARG_ENDPOINT_METRICS": "1",
 }
 
 

@@ -15,6 +15,7 @@ from ...module_utils._llm.stored_plan import Model, StoredPlan
 from ...module_utils._llm.supply.contract import Snapshot
 from ...module_utils._llm.supply.shard import Shard
 from . import links
+from .engines.base import Probe
 from .entries import Entry
 from .member import Member
 
@@ -66,16 +67,16 @@ class Order:
         leader, own = links.joining([self.leader, head], check_mode=self.check_mode)
         return Front(own.address, self.port(head), self.leader.name, Peer(leader.address, own.interface))
 
-    def checks(
-        self, loaded_path: str, progress_path: str, pattern: str, *, quiet: int, timeout: int
-    ) -> Checks:
+    def checks(self, probe: Probe, *, quiet: int, timeout: int) -> Checks:
         """`quiet` and `timeout` are the engine's own, in seconds."""
         settings = self.leader.settings
         timeout = settings.probe_timeout or timeout
         if settings.probe_timeout:
             quiet = min(quiet, timeout)
         load_timeout = max(settings.start_timeout, LEAST_LOAD_TIMEOUT)
-        return Checks(loaded_path, progress_path, pattern, quiet, timeout, load_timeout)
+        counters = probe.tokens_read if self.task == "embedding" else probe.tokens_written
+        pages = (probe.ready_path, probe.progress_path, probe.progress_pattern)
+        return Checks(*pages, quiet, timeout, load_timeout, [list(pair) for pair in counters.items()])
 
 
 @dataclass(frozen=True)

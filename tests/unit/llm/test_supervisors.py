@@ -13,11 +13,12 @@ from dataclasses import replace
 
 import pytest
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._command import models
 from ansible_collections.meshfleet.compute.plugins.module_utils._host import http, stored
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm import layout, state
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm import layout, published, state
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.node import Checks, Contact, Front
 from ansible_collections.meshfleet.compute.plugins.module_utils._llm.place import Place
-from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supervisor import head, main, room
+from ansible_collections.meshfleet.compute.plugins.module_utils._llm.supervisor import head, main, meter, room
 from tests.lab.shell import wait_until
 from tests.unit.llm.hosts import three_hosts
 
@@ -32,10 +33,14 @@ with open(folder / "starts", "a") as starts: print(json.dumps(others), file=star
 (folder / "new").write_text(str(os.getpid())); (folder / "new").rename(folder / "pid")
 if (folder / "broken").exists(): sys.exit(3)
 class Handler(http.server.BaseHTTPRequestHandler):
+    tokens = 0
     def do_GET(self):
+        if self.path == "/metrics":
+            return self.reply(200, {"tokens": Handler.tokens})
         self.reply(200, time.time() if (folder / "progress").exists() else 0)
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        Handler.tokens += body.get("max_tokens", 0)
         while (folder / "hold").exists(): time.sleep(0.02)
         if body.get("crowd") and not (folder / "crowded").exists():
             (folder / "crowded").touch()
@@ -127,7 +132,7 @@ def make(tmp_path, monkeypatch):
             one.node,
             url=f"http://127.0.0.1:{one.port}",
             front=Front("127.0.0.1", one.own_port, "a", None),
-            checks=Checks("/", "/", ".+", timeout, timeout, 600),
+            checks=Checks("/", "/", ".+", timeout, timeout, 600, [["/metrics", r"\d+"]]),
             workers={"bb": Contact("127.0.0.1", worker.own_port, None)} if worker else {},
         )
         stack.callback(one.stop)
@@ -223,3 +228,21 @@ def test_a_request_that_was_crowded_out_of_the_cache_runs_again(make):
     model.reaches("ready")
     assert model.ask(crowd=True) == ANSWER
     assert (model.folder / "crowded").exists()
+
+
+def test_a_models_speed_and_metrics_are_published_while_it_is_loaded(make, monkeypatch):
+    monkeypatch.setattr(meter, "LOOK_SECONDS", 0.1)
+    model = make("m").start()
+    model.reaches("ready")
+    wait_until(lambda: model.state.tokens_per_second == 0, "the first measurement")
+    # The watchdog's trial has made two.
+    assert published.metrics("m") == '{"tokens": 2}\n'
+    wait_until(lambda: model.ask(max_tokens=50) and model.state.tokens_per_second, "a speed")
+    wait_until(lambda: model.state.tokens_per_second == model.state.requests_per_second == 0, "its end")
+    (listed,) = models.collect(None)["models"]
+    assert json.loads(published.metrics("m")) == {"tokens": 2 + 50 * listed["served"]}
+    assert (listed["name"], listed["state"], listed["hosts"], listed["requests"]) == ("m", "ready", ["a"], 0)
+    (model.folder / "broken").touch()
+    model.kill_engine()
+    model.reaches("failed")
+    assert (published.metrics("m"), model.state.tokens_per_second) == ("", None)

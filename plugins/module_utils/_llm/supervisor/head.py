@@ -14,6 +14,7 @@ from ..state import FAILED, LOADING, READY, RESTARTING, UNLOADED, WAITING
 from . import channel
 from .channel import TICK_SECONDS, Channel, Lost
 from .engine import Engine
+from .meter import Meter
 from .relay import Relay
 from .room import Room
 from .watchdog import Watchdog
@@ -104,6 +105,7 @@ class HeadSupervisor:
                 running.callback(engine.stop)
                 watchdog = Watchdog(self._node, lambda: self._relay.is_busy)
                 running.callback(watchdog.stop)
+                running.callback(Meter(self._place, self._node, self._relay).stop)
                 self._watch(engine, watchdog)
             # Before the engine stops, which takes a while: requests get the reason meanwhile.
             except Failure as failure:

@@ -100,7 +100,7 @@ class Relay:
         finally:
             with self._changed:
                 self._running, self._last_used = self._running - 1, time.monotonic()
-                self.set_state(requests=self.state.requests - 1)
+                self.set_state(requests=self.state.requests - 1, served=self.state.served + (not refusal))
 
     def _await_turn(self) -> str | None:
         if state.is_draining(self._place):

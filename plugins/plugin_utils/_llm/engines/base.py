@@ -55,6 +55,14 @@ class Probe:
     # The pattern's matches in this page change for as long as any request makes progress.
     progress_path: str
     progress_pattern: str
+    # By page, a pattern whose numbers add up to the tokens so far.
+    tokens_written: Mapping[str, str]
+    tokens_read: Mapping[str, str]
+
+
+def counter(name: str, labels: str = "") -> dict[str, str]:
+    """One of Prometheus's, in all its series. `labels` is a look-ahead that chooses among them."""
+    return {"/metrics": rf"(?m)^{name}{labels}(?:\{{.*\}})? ([\d.e+]+)"}
 
 
 class Dialect(Protocol):

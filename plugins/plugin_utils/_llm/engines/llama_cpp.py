@@ -20,10 +20,20 @@ from ..member import Member
 from ..order import Memory, ModelPlan, Order
 from ..settings import SECRET_VARIABLES
 from ..wanted import Wanted
-from . import LLAMA_CPP
+from . import LLAMA_CPP, base
 
 DEFAULT_CONTEXT = 4096
-PROGRESS = r'"(?:id_task|n_decoded|n_prompt_tokens_processed)":-?\d+'
+PROBE = base.Probe(
+    "/health",
+    "/slots",
+    r'"(?:id_task|n_decoded|n_prompt_tokens_processed)":-?\d+',
+    # It counts a request's tokens when that ends. Until then they are in its slot.
+    tokens_written={
+        **base.counter("llamacpp:tokens_predicted_total"),
+        "/slots": r'"is_processing":true.*?"n_decoded":(\d+)',
+    },
+    tokens_read=base.counter("llamacpp:prompt_tokens_total"),
+)
 # A trial may push a user's prompt out of the cache, and one batch of a large model on CPUs takes minutes.
 QUIET_SECONDS, TIMEOUT = 3600, 1800
 # By what to use in their place.
@@ -161,7 +171,7 @@ class _Planner:
             task=order.task,
             url=f"http://{LOOPBACK}:{port}",
             front=front,
-            checks=order.checks("/health", "/slots", PROGRESS, quiet=QUIET_SECONDS, timeout=TIMEOUT),
+            checks=order.checks(PROBE, quiet=QUIET_SECONDS, timeout=TIMEOUT),
             idle_unload=order.entry.idle_unload,
             reads_log=True,
             workers={
@@ -192,6 +202,7 @@ class _Planner:
             head=self.head.name,
             head_address=head.address,
             rpc=Rpc(port, cache, sum(stage.weight_bytes for stage in layers)),
+            name=order.entry.name or self.model.name,
         )
 
     def _argv(self, member: Member, program: str, options: Mapping[str, object]) -> list[str]:

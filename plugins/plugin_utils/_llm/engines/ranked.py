@@ -132,13 +132,7 @@ class _Nodes:
             task=order.task,
             url=f"http://{LOOPBACK}:{order.port(member, API)}",
             front=order.front(member),
-            checks=order.checks(
-                probe.ready_path,
-                probe.progress_path,
-                probe.progress_pattern,
-                quiet=QUIET_SECONDS,
-                timeout=TIMEOUT,
-            ),
+            checks=order.checks(probe, quiet=QUIET_SECONDS, timeout=TIMEOUT),
             idle_unload=order.entry.idle_unload,
             reads_log=False,
             workers={
@@ -156,6 +150,7 @@ class _Nodes:
             head=self.members[0].name,
             head_address=self.addresses[0].address,
             rpc=None,
+            name=str(self.order.entry.name),
         )
 
     def _process(self, index: int) -> dict[str, Any]:

@@ -14,7 +14,14 @@ from .reserved import Reserved, each
 
 PACKAGES: tuple[str, ...] = ("sglang==1.0.1",)
 PYTHON = "3.12"
-PROBE = Probe("/health", "/metrics", r"(?m)^sglang:(?:realtime|prompt|generation)_tokens_total\b.*$")
+PROBE = Probe(
+    "/health",
+    "/metrics",
+    r"(?m)^sglang:(?:realtime|prompt|generation)_tokens_total\b.*$",
+    # generation_tokens_total stands still until a request ends. Each stage of a pipeline counts all tokens.
+    tokens_written=base.counter("sglang:realtime_tokens_total", r'(?=.*mode="decode")(?!.*pp_rank="[1-9])'),
+    tokens_read=base.counter("sglang:prompt_tokens_total"),
+)
 # SGLang takes its fraction of what is free when it starts, which depends on the host's other models.
 # So a planned cache is given in tokens, and this is only a ceiling.
 CEILING = 0.95

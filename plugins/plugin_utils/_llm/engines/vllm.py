@@ -19,6 +19,8 @@ PROBE = Probe(
     "/health",
     "/metrics",
     r"(?m)^vllm:(?:prompt_tokens_total|generation_tokens_total|(?:kv|gpu)_cache_usage_perc)\b.*$",
+    tokens_written=base.counter("vllm:generation_tokens_total"),
+    tokens_read=base.counter("vllm:prompt_tokens_total"),
 )
 RESERVED = {
     **each(Reserved.MODEL, "--model --hf-config-path"),
