@@ -66,6 +66,7 @@ class ActionModule(ActionBase):
             refuse_any(all_problems(reports))
             if not any(report.items for report in reports):
                 raise Refusal([NOTHING_CHECKED])
+            self._output.show("The checks above found no problem.")
 
     def name_lost_hosts(self) -> None:
         lost = set[str]().union(*self._hosts_by_subject()) - set(self._variables["ansible_play_hosts"])

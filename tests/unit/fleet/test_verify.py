@@ -10,6 +10,7 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._survey.stages i
 from tests.unit.controller import ansible
 
 HERE = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+PASSED = "The checks above found no problem."
 
 
 def verify(folder, inventory, *options):
@@ -27,7 +28,7 @@ def verify(folder, inventory, *options):
     ids=["no proof", "tags", "absent and silent"],
 )
 def test_it_fails_if_nothing_was_checked(tmp_path, inventory, options):
-    verify(tmp_path, inventory, *options).failed("Nothing was checked")
+    assert PASSED not in verify(tmp_path, inventory, *options).failed("Nothing was checked").text
 
 
 def test_a_tailnet_alone_is_checked(tmp_path):
@@ -39,7 +40,7 @@ def test_a_tailnet_alone_is_checked(tmp_path):
 
 def test_an_absent_role_passes_once_it_is_gone(tmp_path):
     own = {**HERE, "ray_state": "absent", "meshfleet_home": str(tmp_path)}
-    verify(tmp_path, {"ray_head": {"hosts": {"a": own}}}).succeeded().says("a ray gone")
+    verify(tmp_path, {"ray_head": {"hosts": {"a": own}}}).succeeded().says("a ray gone", PASSED)
     (tmp_path / "budget.json").write_text(json.dumps({"version": 1, "ray": {"gpus": 1}}))
     verify(tmp_path, {"ray_head": {"hosts": {"a": own}}}).failed(
         "a: ray_state is absent, but", "Run site.yml"
