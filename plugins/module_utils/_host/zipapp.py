@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec
 from pathlib import PurePosixPath
 from types import ModuleType
+from typing import Any
 
 # As ruff formats it, also in a function. Parsing each whole module would take a tenth of a second a run.
 RELATIVE_IMPORT = re.compile(r"^ *from (\.[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -33,7 +34,13 @@ def build(entry: ModuleType, more: Iterable[str] = ()) -> bytes:
 
 
 def source(module: ModuleType) -> str:
-    return str(module.__loader__.get_source(module.__name__))  # type: ignore[union-attr]
+    return _text(module.__loader__, module.__name__)
+
+
+def _text(loader: Any, name: str) -> str:
+    found = loader.get_source(name)
+    # Ansible's loader on the controller gives bytes.
+    return found.decode() if isinstance(found, bytes) else str(found)
 
 
 def _with_imports(names: list[str]) -> Iterator[tuple[str, str]]:
@@ -41,7 +48,7 @@ def _with_imports(names: list[str]) -> Iterator[tuple[str, str]]:
     found = [_spec(name) for name in names]
     seen = set(names)
     for module in found:
-        text = str(module.loader.get_source(module.name))  # type: ignore[union-attr]
+        text = _text(module.loader, module.name)
         yield module.name, text
         for origin, imported in RELATIVE_IMPORT.findall(text):
             for name in _modules(importlib.util.resolve_name(origin, module.parent), imported):
