@@ -17,8 +17,6 @@ from .point_folder import PointFolder, unflushed_marker
 
 # From this many on, writing the whole file system twice is quicker than writing each file.
 MANY_POINTS, MANY_FILES = 4, 50
-# statfs's numbers for ext4, XFS, Btrfs and overlayfs.
-LOCAL = (0xEF53, 0x58465342, 0x9123683E, 0x794C7630)
 GATHER_SECONDS = 0.1
 # Each holds a file open.
 MOST_WAITING = 256
@@ -43,17 +41,11 @@ def flush_folder(folder: Path) -> None:
         disk.flush_trees([folder])
 
 
-def is_local(folder: Path) -> bool:
-    """Whether its file system writes names in their order, and can be written to the disk as a whole."""
-    status = (ctypes.c_ulong * 32)()
-    return bool(_libc.statfs(bytes(folder), status) == 0 and status[0] & 0xFFFFFFFF in LOCAL)
-
-
 def _sync(folder: Path) -> bool:
     """Write the folder's whole file system to the disk. Return whether that was done."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        return is_local(folder) and _libc.syncfs(descriptor) == 0
+        return disk.is_local(folder) and _libc.syncfs(descriptor) == 0
     finally:
         os.close(descriptor)
 

@@ -149,6 +149,15 @@ class Progress(Message):
     # The jobs upstream, while it waits for them; or why it was not submitted after them.
     waits_for: list[str] = field(default_factory=list)
     obstacle: Problem | None = None
+    # Whether it was cancelled before its end, and has not been submitted since.
+    is_cancelled: bool = False
+    # An estimate, while it runs and once a point has ended.
+    seconds_left: int | None = None
+
+    @property
+    def abandoned(self) -> int:
+        """The points that stopped, or were submitted and never started."""
+        return self.interrupted + (self.waiting - self.queued if self.was_submitted else 0)
 
     @property
     def is_finished(self) -> bool:

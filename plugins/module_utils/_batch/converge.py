@@ -18,6 +18,7 @@ from . import (
     status,
     store,
     submit,
+    summary,
     table,
     top_files,
 )
@@ -44,8 +45,8 @@ class Staging:
         outdated = top_files.outdated(folder, self._top)
         if not self.is_stored:
             outdated.append(folder.inputs)
-        summary = _summary(self.plan, outdated)
-        if summary and changes.note(folder.path, "", summary):
+        description = _describe(self.plan, outdated)
+        if description and changes.note(folder.path, "", description):
             staging.claim(folder)
             with folder.exclusively():
                 self._write(archive)
@@ -89,12 +90,18 @@ def converge(context: Context, desired: Desired) -> Converged:
     for one in stagings:
         one.apply(changes, desired.archive)
     provision.provide(context, [one.request for one in stagings])
+    if folders and not changes.check_mode:
+        HostRecord.of_this_user().update(folders)
     context.warnings.extend(_submit_all(changes, stagings))
     progress = status.watch(folders, 0)
     staged = [one.directory for one in progress if one.staged]
     fetching = {path: only for path, only in desired.fetching.items() if path in staged}
     stamps = {path: results.stamp_digest(RunFolder(Path(path)), only) for path, only in fetching.items()}
-    return Converged(progress, stamps, rankings=table.write_all(staged, check_mode=changes.check_mode))
+    rankings = table.write_all(staged, check_mode=changes.check_mode)
+    if not changes.check_mode:
+        for folder in folders:
+            summary.refresh(folder)
+    return Converged(progress, stamps, rankings=rankings)
 
 
 def _lacking(requests: list[Request]) -> list[str]:
@@ -123,8 +130,7 @@ def _survey_all(requests: list[Request]) -> list[Staging]:
 def _submit_all(changes: Changes, stagings: list[Staging]) -> list[str]:
     """They come with the jobs upstream first. Return any warnings."""
     wanted, warnings = [one for one in stagings if one.request.state != "staged"], list[str]()
-    if stagings and not changes.check_mode:
-        HostRecord.of_this_user().update(one.folder for one in stagings)
+    if not changes.check_mode:
         # So that no part of a chain starts whose end could not run.
         for one in wanted:
             if one.job.upstream and (one.plan.new or one.plan.steps):
@@ -142,7 +148,7 @@ def _submit_all(changes: Changes, stagings: list[Staging]) -> list[str]:
     return list(dict.fromkeys(warnings))
 
 
-def _summary(plan: Plan, outdated: list[Path]) -> str:
+def _describe(plan: Plan, outdated: list[Path]) -> str:
     counts = {"new": plan.new, **Counter(step.value for step in plan.steps.values())}
     lines = [f"points, {what}: {count:,}" for what, count in counts.items() if count]
     return "\n".join([*lines, *(f"written: {path.name}" for path in outdated)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import itertools
 import os
 import shutil
@@ -11,6 +12,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .._host.disk import flush
+
+# statfs's numbers for ext4, XFS, Btrfs and overlayfs.
+LOCAL = (0xEF53, 0x58465342, 0x9123683E, 0x794C7630)
+_libc = ctypes.CDLL(None)
+
+
+def is_local(folder: Path) -> bool:
+    """Whether its file system writes names in their order, and can be written to the disk as a whole."""
+    status = (ctypes.c_ulong * 32)()
+    return bool(_libc.statfs(bytes(folder), status) == 0 and status[0] & 0xFFFFFFFF in LOCAL)
 
 
 def is_folder(path: Path) -> bool:

@@ -89,6 +89,7 @@ def _run_for(submission: Submission, verb: str, arguments: list[str]) -> int | N
 def _submit(folder: RunFolder, options: list[str]) -> str | None:
     if options not in ([], ["--retry-failed"]):
         return "usage: submit.sh [--retry-failed]"
+    HostRecord.of_this_user().enter(folder)
     done = chain.submit_in_turn(folder, retry_failed=bool(options))
     for warning in done.warnings:
         print(warning)

@@ -37,7 +37,11 @@ class RunFolder:
 
     @cached_property
     def locks(self) -> Locks:
-        return Locks(self.own / "locks")
+        return Locks(self.own / "locks", self.journal)
+
+    @property
+    def journal(self) -> Path:
+        return self.own / "summary" / "journal"
 
     @property
     def job_file(self) -> Path:
@@ -97,12 +101,13 @@ class RunFolder:
         return place.get("inode") != self.own.stat().st_ino
 
     def identity(self) -> str:
-        """The same by whatever link or mount the folder is reached. Empty if it is no run folder."""
+        """The same by whatever link or host the folder is reached. Empty if it holds no job."""
         try:
-            found = self.own.stat()
+            # Opening a file makes an NFS client ask its server.
+            with self.job_file.open("rb") as file:
+                return f"{self.own.stat().st_ino}-{os.fstat(file.fileno()).st_mtime_ns}"
         except (FileNotFoundError, NotADirectoryError):
             return ""
-        return f"{found.st_dev}:{found.st_ino}"
 
     def exclusively(self) -> contextlib.AbstractContextManager[Lock | None]:
         """Staging, submitting and cancelling take turns."""

@@ -39,6 +39,10 @@ class HostRecord:
         """By run folder: the `name`, the `scheduler`, and whether it `resumes` at boot."""
         return dict(self._load().get("jobs", {}))
 
+    def other_hosts(self) -> list[str]:
+        """Those that share this home, and have a record of their own."""
+        return sorted(file.parent.name for file in self.path.parent.glob("*/jobs.json") if file != self._file)
+
     def update(self, folders: Iterable[RunFolder], python: Sequence[str] = ()) -> list[str]:
         """Enter these jobs as they are now, and return any warnings. `python` resumes them at boot."""
         try:
@@ -108,6 +112,12 @@ class HostRecord:
 
     def _make(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def no_answer(directory: str) -> Problem:
+    return Problem(
+        f"{directory} did not answer within {LOOK_SECONDS} s.", "Wake the server of its file system."
+    )
 
 
 def _is_deleted(directory: Path, resumes: bool) -> bool:

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._host.problem import Problem
+from . import journal
 
 # struct flock: type, whence, start, length, pid.
 FLOCK = struct.Struct("hhqqi4x")
@@ -40,6 +41,8 @@ class Lock:
 @dataclass(frozen=True)
 class Locks:
     file: Path
+    # Where to note each point whose lock is taken.
+    journal: Path | None = None
 
     def take(self, *names: str, wait: bool = False) -> Lock | None:
         """All of them or none."""
@@ -55,6 +58,10 @@ class Locks:
                 f"{self.file} cannot be locked, so a point could run twice: {error.strerror}.",
                 "Put the job's directory on a file system with POSIX locks (Lustre: mounted with flock).",
             ) from None
+        # No point's name has a space.
+        for name in (name for name in names if " " not in name):
+            if self.journal:
+                journal.note(self.journal, name)
         return Lock(descriptor)
 
     @contextlib.contextmanager
@@ -73,6 +80,20 @@ class Locks:
         except FileNotFoundError:
             return False
         return bool(FLOCK.unpack(answer)[0] != fcntl.F_UNLCK)
+
+    def held(self) -> set[int]:
+        """The offsets of all that are held, for about two calls each."""
+        found, stretches = set(), [(0, 1 << 56)]
+        with contextlib.suppress(FileNotFoundError), self.file.open("rb") as file:
+            for start, end in stretches:
+                question = FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, start, end - start, 0)
+                kind, _, offset, *_ = FLOCK.unpack(fcntl.fcntl(file, fcntl.F_OFD_GETLK, question))
+                if kind != fcntl.F_UNLCK:
+                    if not start <= offset < end:
+                        raise OSError("The file system does not say where a lock is.")
+                    found.add(offset)
+                    stretches += [(a, b) for a, b in ((start, offset), (offset + 1, end)) if a < b]
+        return found
 
 
 def wait_on_host(names: Sequence[str], give_up: Callable[[], bool] = bool) -> socket.socket | None:

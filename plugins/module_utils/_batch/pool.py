@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .._host.digests import digest
-from . import runner, shares, stopping
+from . import runner, shares, stopping, summary
 from .attempts import MOST_LOSSES, Policy
 from .claims import claim
 from .folder import RunFolder
@@ -126,6 +126,7 @@ class Pool:
             outcome = supervised.wait()
             assert outcome
             del self._running[name]
+            summary.note_end(work.point, outcome.code)
             claimed.lock.release()
             # A supervisor that answers without a code was told to stop, or cannot write.
             is_stopped = outcome.code is None and not outcome.is_lost

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import secrets
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timezone
@@ -210,6 +211,32 @@ class Queue:
             return True
         is_lost_on_slurm = code is None and submission.job.scheduler in ON_SLURM
         return state != RUNNING and not is_lost_on_slurm and submission.policy.tries_again(start, code)
+
+    def alike(self, names: list[str]) -> list[list[str]]:
+        """In groups, for which `holds` gives one answer if the points' folders are alike."""
+        if not self._holders:
+            return [names]
+        groups: dict[object, list[str]] = defaultdict(list)
+        for name in names:
+            groups[id(self._holders.get(name)), name in self._requeued].append(name)
+        return list(groups.values())
+
+    def submitted(self) -> list[str]:
+        """All the points of those that are alive, in their order."""
+        return [name for submission in self.alive for name in submission.points()]
+
+    def reasons(self) -> dict[str, str]:
+        """Why Slurm has yet to start each point."""
+        found: dict[str, str] = {}
+        for submission in self.alive:
+            tasks = [task for task in self.tasks if task.name.startswith(submission.slurm_name(""))]
+            for reason in {task.waits_for for task in tasks} - {""}:
+                waiting = [task for task in tasks if task.waits_for == reason]
+                found.update(dict.fromkeys(_points_of(submission, waiting), reason))
+        return found
+
+    def endings(self, submission: Submission) -> list[str]:
+        return submission.endings() if submission in self.over else []
 
     def _ask_slurm(self, submission: Submission) -> list[str]:
         """Note the submission's tasks, and return their points."""

@@ -124,7 +124,7 @@ class _Supervisor:
             _tidy(point, order)
         if code is None:
             return Outcome(None)
-        if code or time.monotonic() - began > QUICK_SECONDS or not commits.is_local(point.path):
+        if code or time.monotonic() - began > QUICK_SECONDS or not disk.is_local(point.path):
             point.mark_ended(code)
         else:
             point.mark_ended_for_this_boot(code)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._host.digests import file_sha256
-from . import disk, result_file
+from . import disk, result_file, summary
 from . import folder as files
 from .contract import Ranking
 from .folder import TABLE, RunFolder
@@ -50,15 +50,15 @@ class Table:
         names = dict.fromkeys(
             itertools.chain(filter(None, [self._metric]), *(row.values for row in self.rows))
         )
-        self._values = [name for name in names if not self._repeats_a_parameter(name)][:MOST_VALUES]
+        self.values = [name for name in names if not self._repeats_a_parameter(name)][:MOST_VALUES]
 
     @property
     def columns(self) -> list[str]:
         """The user's names stay, and ours give way."""
-        taken = {*self._parameters, *self._values}
+        taken = {*self._parameters, *self.values}
         ours = [_unused(name, "meshfleet.", taken) for name in ("point", "state")]
         values = [
-            _unused(name, "result.", taken) if name in self._parameters else name for name in self._values
+            _unused(name, "result.", taken) if name in self._parameters else name for name in self.values
         ]
         return [*ours, *self._parameters, *values]
 
@@ -67,7 +67,7 @@ class Table:
             row.point,
             row.state,
             *(row.parameters[name] for name in self._parameters),
-            *(row.values.get(name, "") for name in self._values),
+            *(row.values.get(name, "") for name in self.values),
         ]
 
     def csv_lines(self) -> Iterator[str]:
@@ -145,7 +145,9 @@ def write(folder: RunFolder, *, check_mode: bool = False) -> Ranking | None:
         if not record.exists() and not any(row.state == DONE for row in table.rows):
             return None
         content = "".join(table.csv_lines()).encode(errors="replace")
-        return table.ranking(_put_in_place(folder, record, content))
+        written = _put_in_place(folder, record, content)
+    summary.refresh(folder)
+    return table.ranking(written)
 
 
 def write_all(directories: Iterable[str], *, check_mode: bool) -> dict[str, Ranking]:

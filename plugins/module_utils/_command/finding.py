@@ -9,7 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from .._batch.folder import RunFolder
-from .._batch.host_record import LOOK_SECONDS, HostRecord
+from .._batch.host_record import LOOK_SECONDS, HostRecord, no_answer
 from .._batch.job import Job
 from .._batch.point_folder import PointFolder
 from .._batch.points import expand
@@ -78,8 +78,5 @@ def _identities(paths: list[str]) -> dict[str, str]:
     """Those that are run folders, each once, however many links lead to it."""
     answers = answers_within(LOOK_SECONDS, lambda path: RunFolder(Path(path)).identity(), paths)
     if silent := [path for path in paths if path not in answers]:
-        raise Problem(
-            f"{silent[0]} did not answer within {LOOK_SECONDS} s.",
-            "Wake the server of its file system. To choose another run folder, give that one's path.",
-        )
+        raise no_answer(silent[0])
     return {identity: path for path, identity in reversed(answers.items()) if identity}

@@ -27,6 +27,7 @@ from .._host.text import printable
 
 VERBS = {
     "jobs": "List this host's jobs, or one job's points",
+    "results": "Rank a job's points by their results",
     "models": "List the models, with their state and speed",
 }
 EXAMPLES = """

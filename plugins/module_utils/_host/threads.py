@@ -11,7 +11,9 @@ Key = TypeVar("Key", bound=Hashable)
 Answer = TypeVar("Answer")
 
 
-def answers_within(seconds: float, look: Callable[[Key], Answer], keys: Iterable[Key]) -> dict[Key, Answer]:
+def answers_within(
+    seconds: float | None, look: Callable[[Key], Answer], keys: Iterable[Key]
+) -> dict[Key, Answer]:
     """Look at all at once. Those that have not answered in time are left out, and do not delay the exit."""
     answers: dict[Key, Answer] = {}
     errors: list[Exception] = []
@@ -22,12 +24,12 @@ def answers_within(seconds: float, look: Callable[[Key], Answer], keys: Iterable
         except Exception as error:
             errors.append(error)
 
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     threads = {key: threading.Thread(target=answer, args=[key], daemon=True) for key in keys}
     for thread in threads.values():
         thread.start()
     for thread in threads.values():
-        thread.join(max(0, deadline - time.monotonic()))
+        thread.join(None if seconds is None else max(0, began + seconds - time.monotonic()))
     if errors:
         raise errors[0]
     return {key: answers[key] for key in threads if key in answers}

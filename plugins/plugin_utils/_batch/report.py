@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
+from ...module_utils._batch import states
 from ...module_utils._batch.contract import Failure, JobSummary, Progress, Summary
 from ...module_utils._batch.job import ON_SLURM
 from ...module_utils._host.problem import Problem
@@ -77,23 +78,7 @@ def _item(host: str, job: JobSummary) -> Item:
     counted = item.pop("progress")
     if not progress.staged:
         counted = {"directory": progress.directory, "staged": False}
-    return {"host": host, "state": _state(progress), **item, **counted, "active": progress.active}
-
-
-def _state(progress: Progress) -> str:
-    if not progress.staged:
-        return "not staged"
-    if progress.is_finished:
-        return "finished"
-    if progress.waits_for and not progress.running:
-        return "waiting"
-    if progress.active:
-        return "running" if progress.running else "queued"
-    if progress.obstacle:
-        return "held back"
-    if progress.failed:
-        return "failed"
-    return "interrupted" if progress.interrupted or progress.was_submitted else "staged"
+    return {"host": host, "state": states.detailed(progress), **item, **counted, "active": progress.active}
 
 
 def _count(name: str) -> Column:
@@ -117,7 +102,7 @@ def _footer(items: list[Item], skipped: list[dict[str, str]]) -> list[str]:
 
 
 def _problems(host: str, job: JobSummary) -> list[HostProblem]:
-    if job.wanted == "cancelled":
+    if job.wanted == "cancelled" or states.detailed(job.progress) == "cancelled":
         return []
     found = [*_failed_points(job.progress), *_slurm_problems(job.progress), *_abandoned_points(job.progress)]
     if obstacle := job.progress.obstacle:
@@ -157,9 +142,7 @@ def _slurm_problems(progress: Progress) -> Iterator[Problem]:
 
 
 def _abandoned_points(progress: Progress) -> Iterator[Problem]:
-    count = progress.interrupted
-    if progress.was_submitted:
-        count += progress.waiting - progress.queued
+    count = progress.abandoned
     if not count or progress.waits_for:
         return
     cause = f"{count:,} of its points stopped or never started."

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...._host.problem import Problem
-from ... import commits, pool
+from ... import commits, pool, summary
 from ...claims import claim
 from ...point_folder import INTERRUPTED, Start
 from ...points import Point
@@ -168,6 +168,8 @@ class Driver:
 
     def _let_go(self, attempt: Attempt, code: int | None) -> None:
         """No code means that the attempt was lost, or never began."""
+        if not attempt.is_stale:
+            summary.note_end(attempt.work.point, code)
         attempt.lock.release()
         name, start = attempt.work.point.name, attempt.start
         if attempt.is_stale or code == 0 or name not in self._ours or self._submission.is_cancelled():

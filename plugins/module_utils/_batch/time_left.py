@@ -1,0 +1,49 @@
+"""How long a job will still run, from the pace of its present submissions."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+from .point_folder import EXIT, STARTED, PointFolder
+
+# Of the points that have ended, and of those that run.
+SAMPLE = 12
+
+
+def estimate(
+    ended: Sequence[str], running: Sequence[str], queued: int, point_named: Callable[[str], PointFolder]
+) -> int | None:
+    """In seconds. `ended` is in the order of submission. None until a point has ended."""
+    spans = [span for span in map(_span, map(point_named, _sample(ended))) if span]
+    if not spans or not (running or queued):
+        return None
+    now, typical = time.time(), sum(max(0, end - start) for start, end in spans) / len(spans)
+    ages = [now - start for start in _starts(map(point_named, _sample(running)))] or [0]
+    # A point that is overdue is taken to be nearly done.
+    share = sum(min(0.9, max(0, age) / typical) for age in ages) / len(ages) if typical else 0
+    worked, left = len(ended) + share * len(running), queued + (1 - share) * len(running)
+    at_this_pace = left * max(0, now - min(start for start, _ in spans)) / worked
+    # The last points take their whole time, however many slots are then free.
+    return round(max(at_this_pace, typical if queued else typical - min(ages)))
+
+
+def _sample(names: Sequence[str]) -> Sequence[str]:
+    return names[:: max(1, len(names) // SAMPLE)]
+
+
+def _span(point: PointFolder) -> tuple[float, float] | None:
+    try:
+        start, end = ((point.path / name).stat().st_mtime for name in (STARTED, f"{EXIT}{point.exit_code()}"))
+    except OSError:
+        return None
+    return start, end
+
+
+def _starts(points: Iterable[PointFolder]) -> list[float]:
+    found = []
+    for point in points:
+        with contextlib.suppress(OSError):
+            found.append((point.path / STARTED).stat().st_mtime)
+    return found
