@@ -16,7 +16,6 @@ from typing import Any
 from .._host.host import read_text
 from .._host.problem import Problem
 from . import folder as files
-from . import shell
 from .attempts import MOST_LOSSES, Policy
 from .folder import RunFolder
 from .job import ON_SLURM, Job
@@ -163,6 +162,9 @@ def end_those_that_are_done(folder: RunFolder) -> None:
 
 def slurm_for(folder: RunFolder, example: Recipe, notes: Path) -> commands.Slurm:
     """`notes` is the folder that keeps the cluster which sbatch chose."""
+    # It would be a quarter of the time of `meshfleet jobs`, which seldom needs it.
+    from . import shell
+
     variables = shell.environment(example, folder.inputs, without=environment.of_the_outer_job())
     return commands.Slurm(variables, example.job.sbatch_options, notes / "cluster")
 
