@@ -8,7 +8,7 @@ LAB := $(AS_ROOT) "$(BIN)/python" -m tests.lab
 QUIET := import warnings; warnings.filterwarnings("ignore", "DSA is deprecated")
 SCENARIOS := default tailscale ray roce batch llm
 DRILLS := ray_changes ray_healing ray_upgrades ray_queue ray_sleep ray_workloads slurm_site science \
-	every_day guides storage storage_tune whole_fleet release_upgrade ansible_versions lived_in lan other_hosts diagnose \
+	every_day monitor guides storage storage_tune whole_fleet release_upgrade ansible_versions lived_in lan other_hosts diagnose \
 	llm_changes llm_upgrade llm_rollback llm_supply llm_vllm llm_containers llm_cuda \
 	roce_faults roce_shapes roce_vendor roce_five
 

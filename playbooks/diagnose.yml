@@ -62,6 +62,16 @@
   vars: {__role: llm, __entry: status}
   tags: [llm]
 
+- name: Preview the monitor
+  ansible.builtin.import_playbook: parts/examine.yml
+  vars: {__role: monitor, __entry: main}
+  tags: [monitor]
+
+- name: Read the status of the monitor
+  ansible.builtin.import_playbook: parts/examine.yml
+  vars: {__role: monitor, __entry: status}
+  tags: [monitor]
+
 - name: Read the status of batch jobs
   ansible.builtin.import_playbook: parts/examine.yml
   vars: {__role: batch, __entry: status, ansible_become: false}

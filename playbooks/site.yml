@@ -29,6 +29,11 @@
   vars: {__role: llm, __entry: validate}
   tags: [llm]
 
+- name: Check the monitor's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: monitor, __entry: validate}
+  tags: [monitor]
+
 - name: Find the hosts that are awake
   ansible.builtin.import_playbook: parts/awake.yml
 
@@ -61,6 +66,11 @@
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: ray, __entry: resize}
   tags: [ray]
+
+- name: Install the command, and converge alerts and metrics
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: monitor, __entry: apply}
+  tags: [monitor]
 
 - name: Remove Tailscale where it is marked absent, after all that ran over it
   ansible.builtin.import_playbook: parts/role.yml

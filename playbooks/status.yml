@@ -34,6 +34,11 @@
   vars: {__role: llm, __entry: status}
   tags: [llm]
 
+- name: Alerts and metrics
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: monitor, __entry: status}
+  tags: [monitor]
+
 - name: Batch jobs
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: batch, __entry: status, ansible_become: false}

@@ -4,6 +4,11 @@
 - name: Check the inventory's groups
   ansible.builtin.import_playbook: parts/begin.yml
 
+- name: Check the monitor's variables
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: monitor, __entry: validate, monitor_state: absent}
+  tags: [monitor]
+
 - name: Check the model's variables
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: llm, __entry: validate, llm_state: absent}
@@ -51,6 +56,11 @@
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: roce_mesh, __entry: apply}
   tags: [roce]
+
+- name: Remove the command, alerts and metrics, which stay if the rest is refused
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: monitor, __entry: apply}
+  tags: [monitor]
 
 - name: Remove Tailscale
   ansible.builtin.import_playbook: parts/role.yml

@@ -29,6 +29,11 @@
   vars: {__role: llm, __entry: verify}
   tags: [llm]
 
+- name: Alerts and metrics
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: monitor, __entry: verify}
+  tags: [monitor]
+
 - name: Roles that are marked absent
   ansible.builtin.import_playbook: parts/absent.yml
 

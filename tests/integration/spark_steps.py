@@ -18,7 +18,8 @@ from tests.lab.shell import wait_until
 DEVICES = {port.netdev: port.rdma_device for port in SPARK_PORTS}
 FOREIGN_RULE = "dev enp1s0f0np0 ingress protocol ip pref 7 flower dst_ip 192.0.2.9 action drop"
 LEFTOVERS = (
-    "find /etc /opt /var/lib /run -path /run/log -prune -o -path '*meshfleet*' -print 2>/dev/null; "
+    "find /etc /opt /usr/local /var/lib /run -path /run/log -prune "
+    "-o -path '*meshfleet*' -print 2>/dev/null; "
     "systemctl list-units --all --no-legend 'meshfleet*'; "
     f"for dev in {' '.join(DEVICES)}; do "
     "tc qdisc show dev $dev | grep clsact; ip -4 -brief address show $dev; ip route show dev $dev; "

@@ -18,6 +18,7 @@ from . import (
     embedding,
     llama,
     other_hosts,
+    prometheus,
     registry,
     science,
     slurm_image,
@@ -55,6 +56,7 @@ def build_for_drills():
     cached("storage", storage.build, storage.MIRRORED, storage.TUNE)
     for name, (builder, *inputs) in science.BUILDS.items():
         cached(f"programs/{name}", builder, *inputs)
+    cached("programs/prometheus", prometheus.build, prometheus.PACKAGE)
     build_for_serving()
     other_hosts.build(cached)
     for name, (python, requirement) in ANSIBLES.items():

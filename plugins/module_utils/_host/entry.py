@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from . import budget, lock, messages
+from . import budget, lock, messages, stamp
 from .changes import Changes
 from .host import Host
 from .ledger import SYSTEM_STATE
@@ -47,6 +47,7 @@ def serve(handlers: Handlers[Context]) -> None:
         result = {"reply": json.loads(messages.dumps(reply))}
         if stage.effect is Effect.HOST and not module.check_mode:
             result["budget_changed"] = budget.has_changed(context.changes)
+        result["stamp"] = json.loads(messages.dumps(stamp.read_if_possible(context.home)))
         return result
 
     _run(module, stage.effect, work)

@@ -127,18 +127,18 @@ def _fault(url: str) -> str | None:
     return None
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirect would hand the event and the password to another server."""
-
-    def http_error_302(self, *_: object) -> None:
-        return None
-
-    http_error_301 = http_error_303 = http_error_307 = http_error_308 = http_error_302
+def _opener() -> urllib.request.OpenerDirector:
+    """It follows no redirect, which would hand the event and the password to another server."""
+    web, opener = urllib.request, urllib.request.OpenerDirector()
+    connecting = (web.ProxyHandler(), web.HTTPHandler(), web.HTTPSHandler(), web.UnknownHandler())
+    for handler in (*connecting, web.HTTPErrorProcessor(), web.HTTPDefaultErrorHandler()):
+        opener.add_handler(handler)
+    return opener
 
 
 def _send(url: str, event: Event, timeout: float) -> Undelivered | None:
     try:
-        urllib.request.build_opener(_NoRedirects).open(_request(url, event), timeout=timeout).close()
+        _opener().open(_request(url, event), timeout=timeout).close()
     except urllib.error.HTTPError as answer:
         with answer:
             return _refusal(answer.code, answer.headers.get("Retry-After", ""))

@@ -19,7 +19,7 @@ from .._roce import published as fabric
 from .._storage import published as shared
 from . import account, command, firewall, folders, runner, software, token
 from .contract import Desired, Setup
-from .embedded import Detached
+from .embedded import detached
 from .layout import DRAINED, STOP_SECONDS, UNIT, VERSION, VITAL_PORTS, Layout
 from .node import Node
 
@@ -155,7 +155,7 @@ def of(context: Context, setup: Setup | None = None) -> Service:
 
 
 def supervisor(host: Host, layout: Layout) -> Supervisor:
-    return Detached(layout) if layout.home else systemd.Unit(host, UNIT)
+    return detached(layout) if layout.home else systemd.Unit(host, UNIT)
 
 
 def previous_node(context: Context) -> Node | None:

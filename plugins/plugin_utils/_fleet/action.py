@@ -195,6 +195,8 @@ class SubjectAction(ActionBase):
             remote.close()
         if remote.budget_changed:
             self._store.part("claims").put(host, True)
+        if remote.stamp and not self._task.delegate_to:
+            run_store().part("stamps").put(f"{host} {home}", remote.stamp)
         if stage.returns_secret:
             return {**remote.result, "secret": reply}
         outcomes.put(host, Outcome(reply))

@@ -15,6 +15,8 @@ class Entry:
     client_groups: tuple[str, ...] = ()
     # Patterns for those of its units that are not named meshfleet-*.
     other_units: tuple[str, ...] = ()
+    # In place of groups of its own: the subjects on whose hosts it runs.
+    follows: tuple[str, ...] = ()
 
 
 SUBJECTS = {
@@ -29,13 +31,15 @@ SUBJECTS = {
     ),
     "batch": Entry("batch", ("batch",)),
     "llm": Entry("llm", ("llm",)),
+    "monitor": Entry("monitor", (), follows=("ray", "llm", "storage", "roce", "tailscale")),
 }
 
 
 def groups_of(roles: list[str] | None = None) -> list[str]:
     """The groups of these roles, or of all."""
-    entries = (entry for entry in SUBJECTS.values() if not roles or entry.role in roles)
-    return [group for entry in entries for group in entry.groups]
+    entries = [entry for entry in SUBJECTS.values() if not roles or entry.role in roles]
+    entries += [SUBJECTS[name] for entry in entries for name in entry.follows]
+    return list(dict.fromkeys(group for entry in entries for group in entry.groups))
 
 
 def groups_in(inventory: Mapping[str, list[str]], roles: list[str] | None = None) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from ...module_utils._host import messages
 from ...module_utils._host.stages import Reply, Request, Stage
+from ...module_utils._host.stamp import Stamp
 from .._diagnosis.gathering import describe_call
 from .._reports.output import Output
 from .spelling import Spelling
@@ -40,6 +41,8 @@ class Remote:
     # The task's result, to which each call adds.
     result: dict[str, Any] = field(default_factory=lambda: {"changed": False})
     budget_changed: bool = False
+    # From the last call.
+    stamp: Stamp | None = None
     # During a diagnosis: each call, with what the host ran and read for it.
     calls: list[dict[str, Any]] | None = None
 
@@ -67,6 +70,7 @@ class Remote:
         if answer.get("failed"):
             raise StageFailed(answer)
         self.budget_changed |= answer.get("budget_changed", False)
+        self.stamp = messages.loads(json.dumps(answer.get("stamp")))
         return cast("Reply", messages.loads(json.dumps(answer["reply"])))
 
     def run_module(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:

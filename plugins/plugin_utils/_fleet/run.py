@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 from ...module_utils._host.stages import Effect, Reply, Request, Stage
+from ...module_utils._host.stamp import Stamp
 from .._problems import HostProblem, refuse_any
 from .._reports.output import Output
 from .._reports.report import Report
@@ -91,6 +92,11 @@ class Run(Generic[SettingsT]):
         """Whether another subject has changed the budget of one of these hosts, during this run."""
         others = [self.store.part(name, "claims") for name in registry.SUBJECTS if name != self.subject]
         return any(claims.get(host) for claims in others for host in self.hosts)
+
+    def stamp(self, host: str, home: str | None) -> Stamp | None:
+        """From the host's last reply to any subject during this run, if it has given one."""
+        found: Stamp | None = self.store.part("stamps").get(f"{host} {home}")
+        return found
 
     def keep(self, value: object) -> None:
         """For a later step, which recalls it by its class."""

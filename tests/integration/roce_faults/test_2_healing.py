@@ -3,8 +3,9 @@
 from tests.integration.spark_steps import pingpong_to_the_opposite_host, proven_paths, wait_until_ready
 from tests.integration.steps import Fleet, on, put, saved_report, try_on
 from tests.lab import cables, sparks
-from tests.lab.layout import SPARKS
+from tests.lab.layout import GATEWAY, SPARKS
 from tests.lab.shell import wait_until
+from tests.servers import webhook_receiver
 
 fleet = Fleet("roce_faults")
 CABLE = "spark4:0-spark2:1"
@@ -34,6 +35,21 @@ def test_a_cut_cable_is_named_by_both_ends_and_holds_a_model_service_back():
     wait_until(lambda: try_on("spark4", "systemctl is-active model").status == 0, "the model to start")
     wait_until_ready("spark2")
     pingpong_to_the_opposite_host("spark1", "spark4")
+
+
+def test_a_cut_cable_is_told_once_for_both_ends():
+    with webhook_receiver(GATEWAY) as receiver:
+        alerts = {"meshfleet_notify": receiver.url, "monitor_down_after": 20, "monitor_disk_percent": 100}
+        fleet.play("site", "--tags=monitor", **alerts).succeeded()
+        cables.cut(CABLE)
+        wait_until(lambda: receiver.events, "the alert")
+        cables.mend(CABLE)
+        wait_until(lambda: receiver.events[1:], "its end")
+        fleet.play("site", "--tags=monitor").succeeded()
+    assert [event["message"] for event in receiver.events] == [
+        f"The cable between spark2 port 1 and spark4 port 0 is {state}." for state in ("down", "up again")
+    ]
+    wait_until_ready("spark2", "spark4")
 
 
 def test_the_mesh_returns_after_a_driver_reload():

@@ -90,7 +90,7 @@ def test_an_expiring_key_is_reported_and_an_expired_one_renewed_with_the_setting
     assert tailnet_address("server") == address
     assert {**prefs("server"), "Config": None} == {**before, "Config": None}
 
-    kept = fleet.play("teardown", "--limit=server", **with_server).succeeded()
+    kept = fleet.play("teardown", "--tags=tailscale", "--limit=server", **with_server).succeeded()
     assert not kept.says("meshfleet did not log this host in").changed
 
 
@@ -102,7 +102,7 @@ def test_nothing_cuts_a_connection_that_runs_over_the_tailnet():
     over_tailnet = {"all": {"hosts": {"laptop": jump}}}
     refused = fleet.play("site", "--limit=laptop", more=over_tailnet, tailscale_ssh=True)
     refused.failed("Changing ssh would cut Ansible's connection")
-    kept = fleet.play("teardown", "--limit=laptop", more=over_tailnet).succeeded()
+    kept = fleet.play("teardown", "--tags=tailscale", "--limit=laptop", more=over_tailnet).succeeded()
     assert not kept.says("Ansible connects through it").changed
 
     fleet.play("site", "--limit=laptop", tailscale_ssh=True).succeeded()

@@ -27,6 +27,7 @@ def test_each_tag_builds_its_own_part_alone():
     give_binaries()
     for tag, hosts in (("tailscale", HOSTS), ("roce", SPARKS), ("ray", HOSTS), ("llm", HOSTS)):
         assert fleet.play("site", f"--tags={tag}").succeeded().changed == set(hosts)
+    assert fleet.play("site", "--tags=monitor").succeeded().changed == {*HOSTS, *SPARKS}
 
     def offered_memory():
         fleet.play("status", "--tags=ray").succeeded()

@@ -103,6 +103,6 @@ def test_shared_code_imports_no_subject():
 
 def test_there_are_few_modules_and_actions_and_the_internal_ones_say_so():
     assert len(list(PLUGINS.glob("modules/*.py"))) <= 28
-    assert len(list(PLUGINS.glob("action/*.py"))) <= 8
+    assert len(list(PLUGINS.glob("action/*.py"))) <= 9
     for file in PLUGINS.glob("modules/*.py"):
         assert ("short_description: Internal." in file.read_text()) == file.name.startswith("_")

@@ -1,0 +1,63 @@
+"""A child process that lists the login user's jobs as that user. The service itself may not read them."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import pwd
+import select
+import threading
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .._host.host import run_command
+from .._host.stamp import command_path
+
+# Prometheus gives a scrape 10.
+ANSWER_SECONDS = 6
+
+
+class JobsReader:
+    def __init__(self, user: str, home: Path | None) -> None:
+        """Make it before any thread starts, and before a secret is read."""
+        questions, self._asking = os.pipe()
+        answers, answering = os.pipe()
+        if os.fork() == 0:
+            os.close(self._asking)
+            os.close(answers)
+            _serve(None if home else user, command_path(home), questions, answering)
+        os.close(questions)
+        os.close(answering)
+        self._answers = os.fdopen(answers)
+        self._turn, self._is_asked = threading.Lock(), False
+
+    def read(self) -> list[dict[str, Any]]:
+        """Raises OSError or ValueError without an answer. One that comes late serves the next call."""
+        with self._turn:
+            if not self._is_asked:
+                os.write(self._asking, b"?")
+                self._is_asked = True
+            if not select.select([self._answers], [], [], ANSWER_SECONDS)[0]:
+                raise TimeoutError
+            self._is_asked = False
+            return list(json.loads(json.loads(self._answers.readline()))["jobs"])
+
+
+def become(user: str, groups: list[int]) -> None:
+    """Give up root for good."""
+    account = pwd.getpwnam(user)
+    os.setgroups(groups)
+    os.setgid(account.pw_gid)
+    os.setuid(account.pw_uid)
+    os.environ.update(HOME=account.pw_dir, USER=user, LOGNAME=user)
+
+
+def _serve(user: str | None, command: Path, questions: int, answering: int) -> NoReturn:
+    """A question is one byte, so the service can make it do nothing else."""
+    with contextlib.suppress(BaseException), os.fdopen(answering, "w", buffering=1) as answers:
+        if user:
+            become(user, os.getgrouplist(user, pwd.getpwnam(user).pw_gid))
+        while os.read(questions, 1):
+            answers.write(json.dumps(run_command([command, "jobs", "--json"], timeout=60).stdout) + "\n")
+    os._exit(0)

@@ -1,0 +1,14 @@
+---
+# meta/argument_specs.yml has every variable, and the fixed defaults.
+monitor_notify: "{{ meshfleet_notify | default('', true) }}"
+monitor_metrics: "{{ meshfleet_metrics | default(false, true) }}"
+monitor_use_tailnet: "{{ 'tailnet' in group_names and tailscale_state | default('present') != 'absent' }}"
+monitor_home: "{{ ray_home | default(meshfleet_home | default('~/.local/share/meshfleet')) }}"
+# As the role ray decides it, whose defaults this role does not see.
+monitor_embedded: >-
+  {{ ray_embedded | default(
+       ansible_connection in ['local', 'ansible.builtin.local']
+       and groups.ray_workers | default([]) is subset([inventory_hostname])
+       and groups.ray_head | default([]) == [inventory_hostname]
+       and not ray_use_tailnet | default('tailnet' in group_names) | bool
+       and ray_node_address is not defined) }}
