@@ -140,9 +140,9 @@ class _Surveyor:
         if self._finished:
             raise Problem(
                 f"Job {name} has changed under {_examples(self._finished, 'finished')}.",
-                "Undo the change, or give the job a new `directory`. Or set `on_change` to `redo`, "
-                "which sets those results aside, or to `keep` if they still hold."
-                + _how_to_untrack(self._finished),
+                "To run them again and set their results aside, add -e batch_on_change=redo. If the results "
+                "still hold, add -e batch_on_change=keep. Or undo the change, or give the job a new "
+                "`directory`." + _how_to_untrack(self._finished),
             )
 
     @functools.cached_property
