@@ -1,8 +1,10 @@
 """The guides to batch jobs, and the example with which each page of their reference begins."""
 
+import shutil
+
 import pytest
 
-from tests.integration.steps import Fleet, on
+from tests.integration.steps import on
 from tests.lab.layout import MIRROR_URL, REPOSITORY, SITE
 from tests.support.guide import Guide
 
@@ -23,15 +25,14 @@ def test_a_reference_page(page, terminal, tmp_path):
 
 
 def test_your_project(boot, terminal, tmp_path):
-    words = {
-        "localhost:/home/pat": f"localhost:{tmp_path}",
-        "desktop": "head",
-        "inventories/home-fleet": "extensions/molecule/every_day/inventory",
-    }
+    words = {"localhost:/home/pat": f"localhost:{tmp_path}", "desktop": "head"}
     guide = Guide("docs/your-project.md", {"": terminal}, replace=words)
     guide.follow(until="Run it on your fleet")
     boot("head", "laptop")
-    Fleet("every_day").play("site").succeeded()
+    first_fleet = Guide("docs/first-fleet.md", {"": terminal}, replace=words)
+    first_fleet.follow(until="ansible-playbook")
+    shutil.copy(REPOSITORY / "extensions/molecule/shared/lab.yml", tmp_path / "fleet/inventory")
+    terminal.run("ansible-playbook meshfleet.compute.site && cd ~/curve").succeeded()
     guide.follow()
 
 
