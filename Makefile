@@ -22,7 +22,10 @@ up: setup
 down: setup
 	"$(BIN)/ansible-playbook" -i inventories/local playbooks/teardown.yml
 
-setup: .venv/setup.done
+setup: .venv/setup.done .venv/bin/meshfleet
+
+.venv/bin/meshfleet: | .venv/setup.done
+	ln -sf ../../bin/meshfleet $@
 
 .venv/setup.done: requirements.txt requirements-local.txt
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Python 3.11 to 3.14 is needed: make PYTHON=python3.12")'
@@ -34,7 +37,7 @@ setup: .venv/setup.done
 	ln -sfn ../../../.. $(COLLECTION)
 	touch $@
 
-.venv/dev.done: .venv/setup.done requirements-dev.txt
+.venv/dev.done: .venv/setup.done requirements-dev.txt | .venv/bin/meshfleet
 	"$(BIN)/python" -m pip install --quiet --requirement requirements.txt --requirement requirements-dev.txt
 	touch $@
 

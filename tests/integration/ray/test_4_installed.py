@@ -34,7 +34,7 @@ def test_the_tarball_holds_the_product_alone(tmp_path):
     assert {name.partition("/")[0] for name in names} == {
         *"MANIFEST.json FILES.json README.md CHANGELOG.md LICENSE".split(),
         *"requirements.txt requirements-local.txt".split(),
-        *"changelogs docs examples inventories meta playbooks plugins roles".split(),
+        *"bin changelogs docs examples inventories meta playbooks plugins roles".split(),
     }
     assert [name for name in names if "__pycache__" in name or "/." in name] == [
         "examples/project/.gitignore"
