@@ -62,6 +62,11 @@
   vars: {__role: monitor, __entry: apply}
   tags: [monitor]
 
+- name: Remove the command from the batch hosts, and keep their jobs
+  ansible.builtin.import_playbook: parts/role.yml
+  vars: {__role: batch, __entry: remove, ansible_become: false}
+  tags: [batch]
+
 - name: Remove Tailscale
   ansible.builtin.import_playbook: parts/role.yml
   vars: {__role: tailscale, __entry: leave}

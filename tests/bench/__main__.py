@@ -6,7 +6,7 @@ Names on the command line choose among them.
 import json
 import sys
 
-from tests.bench import batch, fleet, model, projects, repeated, serving
+from tests.bench import batch, fleet, model, projects, repeated, reports, serving
 from tests.bench.measure import table
 from tests.lab.layout import REPOSITORY
 
@@ -25,6 +25,8 @@ BENCHMARKS = {
     "points": batch.trivial_points,
     "edit": projects.after_an_edit,
     "ranked": projects.ranked_points,
+    "jobs": reports.many_jobs,
+    "sweep": reports.many_points,
     "layers": model.planning,
     "tokens": model.tokens,
     "address": serving.address,

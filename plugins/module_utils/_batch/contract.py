@@ -108,6 +108,8 @@ class Desired(Message):
     archive: str | None
     # The directories of the jobs whose results the controller fetches, each with its `only`.
     fetching: dict[str, list[str]]
+    # The checksum that the command `meshfleet` should have. Empty if it is not wanted.
+    command: str = ""
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,9 @@ class Ranking(Message):
     # How many finished points lack their values or their metric, and why the first does.
     faults: int
     first_fault: str
+    # For plots: the names of the `parameters`, some `points` with their `score` and `values`, and how many
+    # are `ranked`. Only a status has it.
+    sample: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -201,6 +206,7 @@ class Converged(Message):
     needs_version_1: bool = False
     # By directory, for the jobs that have one.
     rankings: dict[str, Ranking] = field(default_factory=dict)
+    lacks_command: bool = False
 
 
 @dataclass(frozen=True)
@@ -208,6 +214,15 @@ class Watch(Message):
     directories: list[str]
     # The longest wait for all of the jobs to come to rest.
     seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Scope(Message):
+    """The jobs that a status is to have: those in these directories, and the others on the host's record."""
+
+    directories: list[str]
+    # The names of the others to take. Empty for all.
+    only: list[str]
 
 
 @dataclass(frozen=True)
@@ -272,6 +287,7 @@ class Setup(Message):
     ray_home: str
     environments: str
     wheelhouse_only: bool
+    installs_command: bool = True
 
 
 @dataclass(frozen=True)
@@ -300,7 +316,7 @@ class JobSummary(Message):
     nodes: int | None
     # How a sized job lies on its nodes.
     layout: str
-    # The state that was asked for.
+    # The state that was asked for. Empty for a job that only the host's record has.
     wanted: str
     # The controller's folder for results, and the host and job that it belongs to.
     fetch_to: str | None
@@ -311,6 +327,8 @@ class JobSummary(Message):
     # Whether it has `results`, and their top once a point is done.
     has_results: bool = False
     ranking: Ranking | None = None
+    # Why its run folder cannot be read.
+    problem: Problem | None = None
 
     @property
     def is_awaited(self) -> bool:
@@ -327,6 +345,8 @@ class Summary(Message):
     skipped: dict[str, str]
     # Whether a job has results to fetch, or fetched ones to set aside.
     needs_fetch: bool = False
+    # For a status: why the jobs' definitions cannot be read.
+    problems: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -342,10 +362,15 @@ CONVERGE: Stage[Desired, Converged] = Stage(
 # It takes directories.
 RANK: Stage[list[str], dict[str, Ranking]] = Stage("rank", Effect.USER_FILES)
 WATCH: Stage[Watch, list[Progress]] = Stage("watch", Effect.NONE)
+# The scope's directories come first, in their order.
+LIST: Stage[Scope, list[JobSummary]] = Stage("list", Effect.NONE)
+# It takes the command's file in base64, or None to remove it. It returns where that is, if that is news.
+COMMAND: Stage[str | None, str] = Stage("command", Effect.USER_FILES)
 PACK: Stage[Pack, Packed] = Stage("pack", Effect.NONE)
 
 # The role's tasks are transfers, which call the stages above. A job may hold secrets, so no step sees one.
 APPLY: Stage[Setup, Summary] = Stage("apply", Effect.USER_FILES)
 COLLECT: Stage[Collect, Summary] = Stage("collect", Effect.USER_FILES)
+REMOVE: Stage[Setup, None] = Stage("remove", Effect.USER_FILES)
 # Problems say why the jobs cannot be read.
 STATUS: Stage[Setup, Summary | list[Problem]] = Stage("status", Effect.NONE)

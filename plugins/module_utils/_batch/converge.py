@@ -11,6 +11,7 @@ from .._host.stages import Context
 from . import (
     adoption,
     chain,
+    command_files,
     provision,
     relocation,
     results,
@@ -101,7 +102,8 @@ def converge(context: Context, desired: Desired) -> Converged:
     if not changes.check_mode:
         for folder in folders:
             summary.refresh(folder)
-    return Converged(progress, stamps, rankings=rankings)
+    lacks_command = bool(desired.command) and not command_files.is_current(desired.command)
+    return Converged(progress, stamps, rankings=rankings, lacks_command=lacks_command)
 
 
 def _lacking(requests: list[Request]) -> list[str]:

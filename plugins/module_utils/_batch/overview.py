@@ -24,9 +24,9 @@ class Listed:
     problem: Problem | None = None
 
 
-def listed(named: Sequence[str] = (), *, with_record: bool = True) -> list[Listed]:
+def listed(named: Sequence[str] = ()) -> list[Listed]:
     """The run folders that are named, then the record's others by name, without those that were deleted."""
-    record = HostRecord.of_this_user().jobs() if with_record else {}
+    record = HostRecord.of_this_user().jobs()
     paths = [*named, *sorted(record.keys() - {*named}, key=lambda path: (record[path]["name"], path))]
     answers = answers_within(LOOK_SECONDS, _open, paths)
     found, seen = [], set()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,6 +44,13 @@ def cell(value: Any) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else _as_json(value)
+
+
+def plain(cell: str) -> object:
+    """A cell for JSON, which has no NaN or infinity: those stay text."""
+    if not isinstance(cell, Number) or not math.isfinite(number := float(cell)):
+        return str(cell)
+    return int(cell) if cell.lstrip("-").isdigit() else number
 
 
 def _records(text: str) -> Iterator[dict[str, Any]]:

@@ -5,11 +5,12 @@ A host compiles what it imports anew for every call, so each stage imports only 
 
 from __future__ import annotations
 
+import base64
 from pathlib import Path
 
 from .._host.stages import Context, Handlers
 from . import contract
-from .contract import Converged, Desired, Pack, Packed, Progress, Ranking, Watch
+from .contract import Converged, Desired, JobSummary, Pack, Packed, Progress, Ranking, Scope, Watch
 from .folder import RunFolder
 
 HANDLERS = Handlers[Context]()
@@ -27,6 +28,23 @@ def watch(_: Context, request: Watch) -> list[Progress]:
     from . import status
 
     return status.watch([RunFolder(Path(path)) for path in request.directories], request.seconds)
+
+
+@HANDLERS.handles(contract.LIST)
+def list_jobs(_: Context, scope: Scope) -> list[JobSummary]:
+    from . import job_summaries
+
+    return job_summaries.within(scope)
+
+
+@HANDLERS.handles(contract.COMMAND)
+def command(context: Context, content: str | None) -> str:
+    from . import command_files
+
+    if content is None:
+        command_files.remove(context.changes)
+        return ""
+    return command_files.install(context.changes, base64.b64decode(content))
 
 
 @HANDLERS.handles(contract.RANK)

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .._host.digests import file_sha256
 from . import disk, result_file, summary
@@ -20,7 +21,7 @@ from .point_tree import Tree
 from .points import Point, expand
 from .result_file import DECODER, Number
 
-SHOWN = 5
+SHOWN, SAMPLED = 5, 500
 # Spreadsheets take little more.
 MOST_VALUES, LONGEST_CELL = 10_000, 32_000
 # A spreadsheet would compute a text that begins with one of these.
@@ -88,6 +89,21 @@ class Table:
             if faulty
             else "",
         )
+
+    def sample(self) -> dict[str, Any]:
+        """As Ranking has it: the best points, then every so many of the other finished ones."""
+        done = [row for row in self.rows if row.state == DONE]
+        step = max(1, math.ceil((len(done) - SHOWN) / (SAMPLED - SHOWN)))
+        points = [
+            {
+                "point": row.point,
+                "score": row.score if row.score is not None and math.isfinite(row.score) else None,
+                "values": [result_file.plain(row.parameters[name]) for name in self._parameters],
+            }
+            for row in done[:SHOWN] + done[SHOWN::step]
+        ]
+        ranked = sum(row.score is not None for row in done)
+        return {"parameters": self._parameters, "points": points, "ranked": ranked}
 
     def _row(self, point: Point) -> Row:
         place = self._folder.point(self._job, point.name)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._batch.point_folder import DONE
-from .._batch.result_file import Number
+from .._batch.result_file import plain
 from .._batch.table import Table
 from .._host.problem import Problem
 from .._host.text import counted, table
@@ -43,8 +42,8 @@ def collect(arguments: argparse.Namespace) -> dict[str, Any]:
         {
             "point": row.point,
             "rank": None if row.score is None else rank,
-            "parameters": {name: _plain(cell) for name, cell in row.parameters.items()},
-            "values": {name: _plain(row.values[name]) for name in found.values if name in row.values},
+            "parameters": {name: plain(cell) for name, cell in row.parameters.items()},
+            "values": {name: plain(row.values[name]) for name in found.values if name in row.values},
             "fault": row.fault or None,
         }
         for rank, row in enumerate(done if arguments.all else done[:SHOWN_ROWS], 1)
@@ -87,13 +86,6 @@ def merge(by_host: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """A job is on one host."""
     host, data = next(iter(by_host.items()))
     return {**data, "host": host}
-
-
-def _plain(cell: str) -> object:
-    """JSON has no NaN or infinity, so those stay text."""
-    if not isinstance(cell, Number) or not math.isfinite(number := float(cell)):
-        return str(cell)
-    return int(cell) if cell.lstrip("-").isdigit() else number
 
 
 def _text(value: object, *, whole: bool) -> str | None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
 from ...module_utils._batch import states
-from ...module_utils._batch.contract import Failure, JobSummary, Progress, Summary
+from ...module_utils._batch.contract import Failure, JobSummary, Summary
 from ...module_utils._batch.job import ON_SLURM
 from ...module_utils._host.problem import Problem
+from ...module_utils._host.text import duration
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
 from . import ranking, sweep_plots
@@ -25,8 +27,9 @@ def status(answers: Mapping[str, Summary | list[Problem]], errors: Mapping[str, 
     items, skipped = [], []
     problems = [no_answer(host, error) for host, error in errors.items()]
     for host, answer in answers.items():
+        faults = answer.problems if isinstance(answer, Summary) else answer
+        problems += [HostProblem(host, f"Its jobs cannot be read: {p.cause}", p.remedy) for p in faults]
         if not isinstance(answer, Summary):
-            problems += [HostProblem(host, f"Its jobs cannot be read: {p.cause}", p.remedy) for p in answer]
             continue
         for job in answer.jobs:
             items.append(_item(host, job))
@@ -78,7 +81,8 @@ def _item(host: str, job: JobSummary) -> Item:
     counted = item.pop("progress")
     if not progress.staged:
         counted = {"directory": progress.directory, "staged": False}
-    return {"host": host, "state": states.detailed(progress), **item, **counted, "active": progress.active}
+    state = "unknown" if job.problem else states.detailed(progress)
+    return {"host": host, "state": state, **item, **counted, "active": progress.active}
 
 
 def _count(name: str) -> Column:
@@ -88,6 +92,8 @@ def _count(name: str) -> Column:
 def _footer(items: list[Item], skipped: list[dict[str, str]]) -> list[str]:
     lines = [f"Skipped {one['name']} on {one['host']}: {one['reason']}" for one in skipped]
     for job in items:
+        if job.get("seconds_left"):
+            lines.append(f"{job['name']} on {job['host']} has about {duration(job['seconds_left'])} left")
         if job.get("waits_for"):
             lines.append(f"{job['name']} on {job['host']} waits for {', '.join(job['waits_for'])}")
         if job.get("pending_reasons"):
@@ -104,29 +110,37 @@ def _footer(items: list[Item], skipped: list[dict[str, str]]) -> list[str]:
 def _problems(host: str, job: JobSummary) -> list[HostProblem]:
     if job.wanted == "cancelled" or states.detailed(job.progress) == "cancelled":
         return []
-    found = [*_failed_points(job.progress), *_slurm_problems(job.progress), *_abandoned_points(job.progress)]
+    found = [*_failed_points(job), *_slurm_problems(job), *_abandoned_points(job)]
+    if job.problem:
+        found.append(job.problem)
     if obstacle := job.progress.obstacle:
         found.append(Problem(f"It is held back: {obstacle.cause}", obstacle.remedy))
     return [HostProblem(host, f"{job.name}: {problem.cause}", problem.remedy) for problem in found]
 
 
-def _failed_points(progress: Progress) -> Iterator[Problem]:
+def _failed_points(job: JobSummary) -> Iterator[Problem]:
     """Points that ended with the same code and last lines are one problem."""
     alike: dict[tuple[int | None, str], list[Failure]] = {}
-    for failure in progress.failures:
+    for failure in job.progress.failures:
         if failure.state == "failed":
-            alike.setdefault((failure.exit_code, _quoted(failure.last_lines)), []).append(failure)
-    unshown = progress.failed
-    retry = "Run batch.yml with -e batch_retry_failed=true, or correct the job."
+            # A traceback has the point's own folder in each path.
+            said = re.sub(rf"[^\s\"']*/{re.escape(failure.point)}/", "", _quoted(failure.last_lines))
+            alike.setdefault((failure.exit_code, said), []).append(failure)
+    unshown = job.progress.failed
     for (code, last_lines), (first, *others) in list(alike.items())[:SHOWN_FAILURES]:
         points = f"{first.point} and {len(others):,} more" if others else first.point
-        yield Problem(f"{points} failed with exit code {code}.{last_lines}", f"Read {first.log}. {retry}")
+        yield Problem(
+            f"{points} failed with exit code {code}.{last_lines}",
+            f"Read `meshfleet logs {job.name} {first.point}`. Then correct the job, "
+            f"or run `meshfleet retry {job.name}`.",
+        )
         unshown -= 1 + len(others)
     if unshown:
-        yield Problem(f"{unshown:,} more points failed.", "See the saved report.")
+        yield Problem(f"{unshown:,} more points failed.", f"See `meshfleet jobs {job.name} --state failed`.")
 
 
-def _slurm_problems(progress: Progress) -> Iterator[Problem]:
+def _slurm_problems(job: JobSummary) -> Iterator[Problem]:
+    progress = job.progress
     if progress.outage:
         yield Problem(
             "Slurm does not answer, so its unfinished points count as waiting."
@@ -136,12 +150,13 @@ def _slurm_problems(progress: Progress) -> Iterator[Problem]:
     if progress.stuck_reasons:
         yield Problem(
             f"Slurm will not start it as it was submitted: {', '.join(progress.stuck_reasons)}.",
-            "Run batch.yml once with `state: cancelled`. Then bring the job's `slurm` and `resources` "
+            f"Run `meshfleet cancel {job.name}`. Then bring the job's `slurm` and `resources` "
             "within the site's limits (`scontrol show partition`, `sacctmgr show qos`), and submit it again.",
         )
 
 
-def _abandoned_points(progress: Progress) -> Iterator[Problem]:
+def _abandoned_points(job: JobSummary) -> Iterator[Problem]:
+    progress = job.progress
     count = progress.abandoned
     if not count or progress.waits_for:
         return
@@ -151,7 +166,8 @@ def _abandoned_points(progress: Progress) -> Iterator[Problem]:
         cause += f" {killed.point} was killed by signal {killed.exit_code - 128}."
     yield Problem(
         cause + _quoted(progress.scheduler_said),
-        "Run batch.yml to submit them again. If time or memory ran out, allow more first.",
+        f"`meshfleet retry {job.name}` submits them again. If time or memory ran out, allow more, "
+        "and run batch.yml.",
     )
 
 

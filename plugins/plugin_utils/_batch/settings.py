@@ -29,4 +29,7 @@ def read(variables: Variables) -> Settings:
     if variables["retry_failed"]:
         overrides["retry_failed"] = True
     variables["only"] = [name.strip() for name in variables["only"] if name.strip()]
-    return variables.build(Settings, setup=variables.build(Setup, overrides=overrides))
+    return variables.build(
+        Settings,
+        setup=variables.build(Setup, overrides=overrides, installs_command=variables["state"] != "absent"),
+    )

@@ -14,6 +14,7 @@ from .settings import Settings
 def validate(run: Run[Settings]) -> None:
     for host, own in run.settings.items():
         run.give(contract.APPLY, {host: own.setup})
+        run.give(contract.REMOVE, {host: own.setup})
         run.give(contract.STATUS, {host: replace(own.setup, overrides={})})
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import hashlib
 import math
+import shlex
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -24,6 +26,7 @@ from ...module_utils._batch.contract import (
     Progress,
     Python,
     Ranking,
+    Scope,
     Setup,
     Summary,
     Watch,
@@ -31,6 +34,7 @@ from ...module_utils._batch.contract import (
 from ...module_utils._host.problem import Problem
 from ...module_utils._host.stages import Handlers
 from ...module_utils._host.suggestions import suggest
+from .._command import executable
 from .._fleet import run_files
 from .._fleet.remote import Remote, StageFailed
 from .._problems import Refusal
@@ -56,7 +60,10 @@ def apply(remote: Remote, setup: Setup) -> Summary:
             Results(one.fetch_to, one.owner).check_owner()
     builds = any(one.request.job.packages.get("folder") for one in planned.jobs)
     stage = contract.CONVERGE if builds else replace(contract.CONVERGE, secrets=())
-    converged = converge(planned.jobs, partial(remote.call, stage), partial(_send, remote))
+    command = executable(python.command) if setup.installs_command else b""
+    converged = converge(planned.jobs, partial(remote.call, stage), partial(_send, remote), command)
+    if converged.lacks_command:
+        _install(remote, command)
     summary = _summary(planned, python, converged.progress, converged.rankings)
     return replace(summary, needs_fetch=needs_fetch(planned.jobs, converged))
 
@@ -88,24 +95,39 @@ def status(remote: Remote, setup: Setup) -> Summary | list[Problem]:
     """It returns what stops it, since status.yml succeeds whatever it finds."""
     try:
         python = login.connect(remote, setup.python_setup)
-        planned = _plan(remote, setup, python)
-        directories = [one.request.job.directory for one in planned.jobs]
-        return _summary(planned, python, remote.call(contract.WATCH, Watch(directories)), {})
+        try:
+            planned, problems = _plan(remote, setup, python), []
+        except (Problem, Refusal) as error:
+            planned, problems = Plan([], {}, []), _problems_of(error)
+        scope = Scope([one.request.job.directory for one in planned.jobs], setup.only)
+        found = remote.call(contract.LIST, scope)
+    except (Problem, StageFailed) as error:
+        return _problems_of(error)
+    defined = _summary(planned, python, [one.progress for one in found], {}).jobs
+    jobs = [replace(job, ranking=one.ranking, problem=one.problem) for job, one in zip(defined, found)]
+    return Summary(python, [*jobs, *found[len(jobs) :]], planned.skipped, problems=problems)
+
+
+@HANDLERS.handles(contract.REMOVE)
+def remove(remote: Remote, setup: Setup) -> None:
+    try:
+        login.connect(remote, setup.python_setup)
     except Problem as problem:
-        return [problem]
-    except Refusal as refusal:
-        return [Problem(one.cause, one.remedy) for one in refusal.problems]
-    except StageFailed as failure:
-        cause, _, remedy = str(failure).partition("\nRemedy: ")
-        return [Problem(cause, remedy or "Run status.yml with -vvv to see more.")]
+        remote.output.warn(f"{remote.host}: If it has the command meshfleet, that stays. {problem}")
+    else:
+        remote.call(contract.COMMAND, None)
 
 
 def converge(
-    jobs: list[Planned], call: Callable[[Desired], Converged], send: Callable[[dict[str, Path]], str]
+    jobs: list[Planned],
+    call: Callable[[Desired], Converged],
+    send: Callable[[dict[str, Path]], str],
+    command: bytes = b"",
 ) -> Converged:
     """Call the host until it asks for nothing more. `send` packs files, and returns the archive's path."""
     fetching = {one.request.job.directory: one.fetch_only for one in jobs if one.fetch_to}
-    desired = Desired([one.request for one in jobs], archive=None, fetching=fetching)
+    checksum = hashlib.sha256(command).hexdigest() if command else ""
+    desired = Desired([one.request for one in jobs], archive=None, fetching=fetching, command=checksum)
     while True:
         converged = call(desired)
         if converged.needs_version_1:
@@ -125,6 +147,26 @@ def needs_fetch(jobs: list[Planned], converged: Converged) -> bool:
         if one.fetch_to and stamps and not Results(one.fetch_to, one.owner).is_current(job, stamps, table):
             return True
     return False
+
+
+def _install(remote: Remote, command: bytes) -> None:
+    """The jobs are on their way by now, and need no command."""
+    try:
+        path = remote.call(contract.COMMAND, base64.b64encode(command).decode())
+    except StageFailed as failure:
+        remote.output.warn(f"{remote.host}: The command meshfleet could not be installed. {failure}")
+        return
+    if path and not remote.check_mode:
+        remote.output.show(f"{remote.host}: Installed the command there. Try `{shlex.quote(path)} jobs`.")
+
+
+def _problems_of(error: Problem | Refusal | StageFailed) -> list[Problem]:
+    if isinstance(error, Problem):
+        return [error]
+    if isinstance(error, Refusal):
+        return [Problem(one.cause, one.remedy) for one in error.problems]
+    cause, _, remedy = str(error).partition("\nRemedy: ")
+    return [Problem(cause, remedy or "Run status.yml with -vvv to see more.")]
 
 
 def _plan(remote: Remote, setup: Setup, python: Python) -> Plan:

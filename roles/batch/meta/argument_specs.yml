@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Stage sweeps and sized MPI jobs, run them, and resume them
     description:
-      - It needs no root. Outside the jobs' folders it installs only their packages, in O(batch_environments).
+      - It needs no root. Outside the jobs' folders it installs their packages, in O(batch_environments), and the
+        command C(meshfleet), in C(~/.local).
       - It registers C(batch_report).
     author: The meshfleet developers
     examples: |
@@ -89,4 +90,6 @@ argument_specs:
   apply:
     short_description: After validate, stage, submit, await and fetch the jobs, and register batch_report
   status:
-    short_description: Register each job's progress as batch_report
+    short_description: Register the progress of each job, defined or on the host's record, as batch_report
+  remove:
+    short_description: Remove the command meshfleet. Jobs go on, and run folders stay

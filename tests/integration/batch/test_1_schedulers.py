@@ -99,6 +99,9 @@ def test_a_killed_task_alone_is_run_again_and_a_failure_only_on_request():
     assert "Submitted 0 points" in on("login", "runs/killed/submit.sh")
     fleet.play("status", batch_jobs=[job]).succeeded().says("n=13 failed with exit code 7. | unlucky")
     assert [jobs("status")["killed"][key] for key in ("done", "failed", "running", "waiting")] == [2, 1, 1, 0]
+    # The login's own Python is too old for it, and Slurm is only on a login shell's PATH.
+    listed = json.loads(on("login", ".local/bin/meshfleet jobs killed --json"))
+    assert [point["state"] for point in listed["points"]] == ["running", "failed", "done", "done"]
 
     slurm("scancel --user=pat")
     wait_until(lambda: not slurm("squeue -h"), "the task to end")
@@ -117,14 +120,26 @@ def test_queued_points_are_not_submitted_twice_and_can_be_cancelled():
     waited = fleet.play("batch", batch_jobs=[job], batch_job_state="finished", batch_wait_timeout=1)
     assert not waited.failed("0 of 3 done, 3 waiting (PartitionDown)", "It goes on").changed
     assert len(slurm("squeue -h -r").splitlines()) == 2
+    assert "queued: It waits: PartitionDown." in on("login", "bash -lc 'meshfleet jobs'")
     assert fleet.play("batch", batch_jobs=[job], batch_state="absent").succeeded().changed
     assert slurm("squeue -h") == ""
+    fleet.play("status").succeeded()
+    assert [jobs("status")[name]["state"] for name in ("killed", "queued")] == ["failed", "cancelled"]
+
+
+def test_a_large_sweeps_summary_follows_its_tasks_on_the_nodes():
+    job = gated(
+        "many", sweep={"n": {"start": 20, "stop": 50}}, state="finished", scheduler="disbatch", parallel=4
+    )
+    fleet.play("batch", batch_jobs=[job]).succeeded()
+    assert len((HOME / "runs/many/.meshfleet/summary/journal").read_text().splitlines()) > 60
+    assert "many finished 30/30" in " ".join(on("login", ".local/bin/meshfleet jobs").split())
 
 
 def test_a_wait_fails_on_a_time_that_the_partition_does_not_allow():
     job = gated("long", slurm={"time": "2:00:00"}, state="finished")
     fleet.play("batch", batch_jobs=[job]).failed(
-        "will not start it", "PartitionTimeLimit", "state: cancelled"
+        "will not start it", "PartitionTimeLimit", "meshfleet cancel long"
     )
     slurm("scancel --user=pat")
 

@@ -101,7 +101,7 @@ def test_a_job_that_is_submitted_inside_salloc_is_its_own():
     slurm(f"salloc --ntasks=3 --mem-per-cpu=100M sh -c '{both}'")
     wait_until(lambda: not slurm("squeue -h"), "both jobs to end")
     fleet.play("status", batch_jobs=definitions).succeeded()
-    assert [job["state"] for job in jobs("status").values()] == ["finished"] * 2
+    assert [job["state"] for job in jobs("status").values() if job["wanted"]] == ["finished"] * 2
     assert [len(written(name, "rank-*")) for name in ("inside", "inner")] == [4, 1]
 
 

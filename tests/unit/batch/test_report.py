@@ -41,3 +41,14 @@ def test_on_the_page_users_text_stays_text_and_a_sleeping_host_is_a_problem():
     html = page.render([found], now=datetime.now())
     assert "<script" not in html
     assert html.index("1 problem<") < html.index("&lt;script&gt;") < html.index("41 of 41 done")
+
+
+def test_tracebacks_that_differ_only_in_their_points_folder_are_one_problem():
+    failures = [
+        Failure(f"n={n}", "failed", 1, "desk", "run.log", [f'File "/ray/runs/task{n}/n={n}/fit.py", line 3'])
+        for n in range(3)
+    ]
+    progress = Progress("/runs", staged=True, points=3, failed=3, failures=failures)
+    (problem,) = report.status({"desk": summary(progress)}, {}).problems
+    assert problem.cause == 'fit: n=0 and 2 more failed with exit code 1.\n    | File "fit.py", line 3'
+    assert "`meshfleet logs fit n=0`" in problem.remedy
