@@ -38,6 +38,7 @@ def find_job(word: str, other_names: Collection[str] = ()) -> RunFolder:
         return _the_one(word, paths)
     folder = RunFolder(Path(os.path.abspath(os.path.expanduser(word))))  # noqa: PTH100, PTH111 (links stay)
     if word and _identities([str(folder.path)]):
+        _refuse_root_for_another(folder)
         return record.enter(folder)
     if "/" in word or word in (".", ".."):
         cause = f"{folder.path} is not a run folder."
@@ -57,6 +58,14 @@ def find_point(folder: RunFolder, job: Job, word: str) -> PointFolder:
         names.append(point.name)
     otherwise = f"`meshfleet jobs {job.name}` lists its points."
     raise Problem(f"Job {job.name} has no point {word}.", suggest(name, names, otherwise))
+
+
+def _refuse_root_for_another(folder: RunFolder) -> None:
+    """Root would run that user's `setup` lines, and leave files that their driver cannot write."""
+    if os.geteuid() == 0 and (owner := folder.own.stat().st_uid):
+        raise Problem(
+            f"{folder.path} belongs to another user.", f"Run this as that user: `sudo -i -u '#{owner}'`."
+        )
 
 
 def _the_one(name: str, paths: list[str]) -> RunFolder:

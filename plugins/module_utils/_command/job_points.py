@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shlex
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -37,7 +38,7 @@ def collect(census: Census, progress: Progress, only: str | None, *, every: bool
 
 
 def show(data: Mapping[str, Any]) -> Iterator[str]:
-    points, job = data["points"], data["jobs"][0]
+    points = data["points"]
     if not points:
         yield f"No point is {data['only']}."
         return
@@ -50,7 +51,7 @@ def show(data: Mapping[str, Any]) -> Iterator[str]:
         ways = "--all shows them" if data["only"] else "--state STATE shows more of one kind, and --all all"
         yield f"Not shown: {omitted}. {ways}."
     if failed := next((one["name"] for one in points if one["state"] == FAILED), None):
-        name = job["name"]
+        name = shlex.quote(data["named"])
         yield f"`meshfleet logs {name} {failed}` shows why, and `meshfleet retry {name}` tries again."
 
 

@@ -93,7 +93,7 @@ def _one(arguments: argparse.Namespace) -> dict[str, Any]:
     progress = census.progress()
     item = _item(Listed(folder, job.name, job.scheduler, folder.identity()), progress)
     points = job_points.collect(census, progress, arguments.state, every=arguments.all)
-    return {"jobs": [item], "only": arguments.state, "other_hosts": [], **points}
+    return {"jobs": [item], "named": arguments.job, "only": arguments.state, "other_hosts": [], **points}
 
 
 def _look(one: Listed, listings: Listings, *, recount: bool) -> Item:

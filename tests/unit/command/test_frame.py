@@ -57,6 +57,15 @@ def test_two_run_folders_with_one_name_are_told_apart_by_path(desk):
     assert report("jobs", "job")["jobs"][0]["directory"] == f"{desk.path}/other"
 
 
+def test_root_is_sent_to_the_owner_of_a_run_folder(desk, monkeypatch):
+    desk.apply(desk.counting())
+    if os.geteuid() == 0:
+        os.chown(desk.runs / ".meshfleet", 1234, 1234)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(Problem, match="belongs to another user"):
+        finding.find_job(str(desk.runs))
+
+
 def test_a_reader_that_has_had_enough_gets_no_traceback(desk):
     read, write = os.pipe()
     os.close(read)
