@@ -139,3 +139,24 @@ def status(fleet, **variables):
 
 def service_pids(hosts=HOSTS):
     return [on(host, "pgrep -u meshfleet-llm | xargs") for host in hosts]
+
+
+def listed(host, name):
+    """By `meshfleet models`, as the login user."""
+    return next(
+        one for one in json.loads(on(host, "meshfleet models --json"))["models"] if one["name"] == name
+    )
+
+
+def check_speed_is_shown(client, host, name):
+    """While one long answer is written, and not only once it has ended."""
+    served = listed(host, name)["served"]
+    options = {"max_tokens": 400, "stream": True, "extra_body": {"ignore_eos": True}}
+
+    def is_shown():
+        with client.completions.create(model=name, prompt=PROMPT, **options) as stream:
+            looks = (listed(host, name) for index, _ in enumerate(stream) if index % 20 == 0)
+            return any(one["requests"] == 1 and one["tokens_per_second"] for one in looks)
+
+    wait_until(is_shown, f"the speed of {name}")
+    wait_until(lambda: listed(host, name)["served"] > served, "the request to be counted")

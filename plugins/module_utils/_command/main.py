@@ -28,7 +28,10 @@ from .._host.text import printable
 VERBS = {
     "jobs": "List this host's jobs, or one job's points",
     "results": "Rank a job's points by their results",
+    "top": "Show each host's real load, and what is reserved by whom",
     "models": "List the models, with their state and speed",
+    "pause": "Take this machine back: it gets no new work",
+    "resume": "Let this machine take work again",
 }
 EXAMPLES = """
 meshfleet jobs               How far is each job?

@@ -9,6 +9,8 @@ from .access import Access
 
 SYSTEM_STATE = Path("/var/lib/meshfleet")
 VERSION = 1
+# The command writes it beside the ledger, without waiting for the host's lock. It goes with the last entry.
+PAUSE_FILE = "paused.json"
 
 
 class Ledger:
@@ -44,5 +46,6 @@ class Ledger:
             )
         else:
             self._file.unlink()
+            (folder / PAUSE_FILE).unlink(missing_ok=True)
             if self._entries.pop("own_folder", None) and not any(folder.iterdir()):
                 folder.rmdir()

@@ -46,6 +46,7 @@ class LivingNode(Message):
     # Both have cpus, gpus and memory_bytes. `free` is None until Ray has reported the node's load.
     total: dict[str, float]
     free: dict[str, float] | None
+    is_paused: bool = False
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,7 @@ class NodeProof(Message):
     object_from: str | None
     object: str | None
     gpus: list[str]
+    is_paused: bool = False
 
 
 @dataclass(frozen=True)

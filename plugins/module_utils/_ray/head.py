@@ -9,12 +9,10 @@ from .._host import http, network
 from .._host.network import Probe
 from .._host.problem import Problem
 from .._host.stages import Context
-from . import service, token
+from . import dashboard, service, token
 from .contract import Awaited, Cluster, LivingNode
 from .layout import Layout
 
-# The most rows that the API returns.
-LIMIT = 10_000
 # Ray reports the load every five seconds, so a new node has none at first.
 LOAD_SECONDS = 8
 POLL_SECONDS = 0.5
@@ -45,8 +43,7 @@ class Head:
         return cluster
 
     def living(self, kind: str) -> list[dict[str, Any]]:
-        query = f"limit={LIMIT}&filter_keys=state&filter_predicates=%3D&filter_values=ALIVE"
-        return list(self.get(f"/api/v0/{kind}?{query}")["data"]["result"]["result"])
+        return dashboard.rows(self.get(dashboard.listing(kind, "ALIVE")))
 
     def get(self, path: str) -> Any:
         node = self.layout.stored_node()
@@ -83,9 +80,8 @@ class Head:
         )
 
     def _nodes(self) -> list[LivingNode]:
-        report = self.get("/api/cluster_status")["data"].get("clusterStatus") or {}
-        usage = (report.get("loadMetricsReport") or {}).get("usageByNode") or {}
-        return [_describe(node, usage) for node in self.living("nodes")]
+        usage = dashboard.usage(self.get(dashboard.CLUSTER_STATUS))
+        return [LivingNode(**dashboard.describe(node, usage)) for node in self.living("nodes")]
 
 
 def _missing(members: list[Probe], nodes: list[LivingNode]) -> dict[str, str]:
@@ -104,13 +100,3 @@ def _missing(members: list[Probe], nodes: list[LivingNode]) -> dict[str, str]:
         if probe.outcome != "open":
             reasons[probe.name] = f"the head cannot open {probe.address}:{probe.port}"
     return reasons
-
-
-def _describe(node: dict[str, Any], usage: dict[str, Any]) -> LivingNode:
-    load = usage.get(node["node_id"]) or usage.get(node["node_ip"])
-    resources = {"cpus": "CPU", "gpus": "GPU", "memory_bytes": "memory"}
-    total = {name: node["resources_total"].get(key, 0) for name, key in resources.items()}
-    # The API turns the names in the load report into camel case.
-    used = {key.lower(): amounts[0] for key, amounts in (load or {}).items()}
-    free = {name: total[name] - used.get(key.lower(), 0) for name, key in resources.items()}
-    return LivingNode(node["node_name"], node["node_ip"], node["labels"], total, free if load else None)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import Any
 
 from .._host import idle
+from . import dashboard
 from .contract import Idle
 from .head import Head, Silent
 from .service import listening_ports
@@ -60,7 +60,7 @@ class IdleWait:
         if not nodes and not head_stops:
             return []
         stopping = {node["node_id"] for node in nodes}
-        jobs = [job for job in head.get("/api/jobs/") if job["status"] in ("PENDING", "RUNNING")]
+        jobs = dashboard.running_jobs(head.get(dashboard.JOBS))
         actors = [
             actor
             for actor in head.living("actors")
@@ -69,7 +69,10 @@ class IdleWait:
         if self.request.drains and (jobs or actors):
             self._drain(nodes, jobs)
         return [
-            *(f"job {job['submission_id'] or job['job_id']} ({_program(job['entrypoint'])})" for job in jobs),
+            *(
+                f"job {job['submission_id'] or job['job_id']} ({dashboard.program(job['entrypoint'])})"
+                for job in jobs
+            ),
             *(f"actor {actor['name'] or actor['actor_id']} ({actor['class_name']})" for actor in actors),
         ]
 
@@ -99,9 +102,3 @@ def is_rays_own(actor: dict[str, Any]) -> bool:
     # Ray Data's memory tracer alone lives in the user's namespace.
     is_tracer = (actor["class_name"], actor["name"]) == ("_MemActor", "mem_tracing_actor")
     return is_tracer or namespace in RAYS_OWN_NAMESPACES or namespace.startswith("_ray_internal")
-
-
-def _program(entrypoint: str) -> str:
-    """The script's name alone: the rest of a command line may hold secrets."""
-    words = [PurePosixPath(word).name for word in entrypoint.split() if "=" not in word]
-    return next((word for word in words if word.endswith(".py")), words[0] if words else "no command")

@@ -19,6 +19,8 @@ UNIT = published.UNIT
 STOP_SECONDS = 45
 # While this file is in the state folder, the node does not start again.
 DRAINED = "drained"
+# This file is in the temporary folder while a pause is in force on the node.
+HELD = "held"
 VITAL_PORTS = ("gcs", "node_manager")
 
 
@@ -101,6 +103,9 @@ class Layout:
 
     def stored_environment(self) -> Path:
         return Path(stored.load(self.node_file, version=VERSION)["software"])
+
+    def stored_temp(self) -> Path:
+        return Path(stored.load(self.node_file, version=VERSION)["temp"])
 
     def stored_roster(self) -> Roster:
         return Roster(**stored.load(self.roster_file, version=VERSION))

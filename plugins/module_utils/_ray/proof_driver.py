@@ -13,6 +13,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from .published import PAUSED
+
 # Chains keep two tasks in flight on each node, however small it is.
 CHAINS, CHAIN_LENGTH = 2, 4
 # Well above the size that Ray sends inline with a task.
@@ -106,6 +108,7 @@ def main() -> None:
                 "object_from": sender["NodeName"],
                 "object": {True: "intact", False: "failed: it arrived damaged"}.get(arrived, arrived),
                 "gpus": [*map(outcome, gpus), *["not proven: in use"] * busy_gpus],
+                "is_paused": PAUSED in free.get(node["NodeID"], {}),
             }
         )
     Path(sys.argv[2]).write_text(json.dumps(results))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from .._host import stored
@@ -15,6 +16,17 @@ LABEL_VALUE = r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
 CACHE = ".meshfleet-cache"
 # In the node's software folder.
 SOURCES_FILE = "sources/variables.json"
+# A paused node has this resource.
+PAUSED = "meshfleet/paused"
+# A node that began paused is listed without CPUs, and has their number in this label.
+CPUS_LABEL = "meshfleet/cpus"
+# In the metadata of a Ray job that runs a batch job.
+JOB_NAME = "meshfleet/name"
+
+
+def planned_cpus(resources: Mapping[str, float], labels: Mapping[str, str]) -> float:
+    """From a node's entry in Ray's list, whether or not it is paused."""
+    return float(labels[CPUS_LABEL]) if CPUS_LABEL in labels else resources.get("CPU", 0)
 
 
 def label_for(name: str) -> str:

@@ -2,6 +2,7 @@
 
 node.pyz STATE restore            as root, make the folders that the service cannot
 node.pyz STATE serve              wait for the network, then run and watch the Ray node
+node.pyz STATE hold               keep new work off the node until its pause is over
 node.pyz STATE launch COMMAND...  become the user's command, connected to the cluster
 """
 
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .._storage import published as shared
-from . import folders, proxies, watchdog
+from . import folders, pausing, proxies, watchdog
 from .command import fleet_addresses
 from .layout import DRAINED
 from .node import Node
@@ -45,6 +46,12 @@ def main() -> None:
     )
     if verb == "serve":
         watchdog.serve(Path(state), plan, environment | proxies.proxy_exceptions(environment))
+    if verb == "hold":
+        os.environ.update(
+            {**plan["client_environment"], **environment}, **proxies.proxy_exceptions(environment)
+        )
+        pausing.hold(Node.from_stored(plan["node"]), Path(plan["temp"]))
+        return
     if Path(state, DRAINED).exists():
         sys.exit(
             "meshfleet-run: this node is leaving the cluster. Use another, or run site.yml to take it back."

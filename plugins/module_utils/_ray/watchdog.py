@@ -14,10 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .._host import network, processes
+from .._host import network, pause, processes, user_state
 from .._host.host import Host, wait_for
-from . import gpus, logs
-from .layout import DRAINED, VITAL_PORTS
+from . import gpus, logs, pausing
+from .layout import DRAINED, HELD, VITAL_PORTS
 from .node import Node
 
 START_SECONDS = 300
@@ -31,7 +31,20 @@ def serve(state: Path, plan: dict[str, Any], environment: dict[str, str]) -> NoR
         threading.Thread(target=_prune, args=(logs.Pruner(temp, node.log_bytes),), daemon=True).start()
     _wait_until_wanted(state, node)
     environment = gpus.with_offered(node.gpus, {**plan["service_environment"], **environment})
-    ray = subprocess.Popen(plan["argv"], env=environment, cwd=environment["HOME"])
+    if node.address == network.LOOPBACK:
+        # Its tasks have another home, and must still see their owner's pause.
+        environment[user_state.VARIABLE] = str(user_state.folder())
+    argv, ports = list(plan["argv"]), {node.ports[name] for name in VITAL_PORTS if name in node.ports}
+    (temp / HELD).unlink(missing_ok=True)
+    if is_paused := pause.is_paused():
+        pausing.start_without_cpus(argv, environment, node)
+    ray = subprocess.Popen(argv, env=environment, cwd=environment["HOME"])
+    threading.Thread(
+        target=pausing.supervise,
+        args=(state, lambda: ports <= network.listening_ports(Host())),
+        kwargs={"is_held": is_paused},
+        daemon=True,
+    ).start()
     stopping = threading.Event()
 
     def stop(*_: object) -> None:
@@ -39,7 +52,7 @@ def serve(state: Path, plan: dict[str, Any], environment: dict[str, str]) -> NoR
         ray.terminate()
 
     signal.signal(signal.SIGTERM, stop)
-    has_served = _watch(ray, {node.ports[name] for name in VITAL_PORTS if name in node.ports}, temp)
+    has_served = _watch(ray, ports, temp)
     if stopping.is_set():
         sys.exit(ray.wait())
     print("Ray has stopped serving." if has_served else "Ray did not start.", flush=True)

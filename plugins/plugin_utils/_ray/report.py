@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from ...module_utils._ray.contract import Cluster, NodeProof, Proof
+from ...module_utils._ray.contract import Cluster, LivingNode, NodeProof, Proof
 from .._problems import HostProblem
 from .._reports.report import Column, Item, Report, no_answer, tabulate
 from .._sizes import gibibytes
@@ -42,6 +42,8 @@ def status(answer: Cluster | str, workers: Mapping[str, Cluster], *, head: str, 
             f"Run a script: {shlex.quote(cluster.launcher)} script.py",
             f"Dashboard:    {cluster.dashboard_url}",
         ]
+    if paused := [name for name, node in alive.items() if node.is_paused]:
+        footer.append(f"Paused, and so given no new work until `meshfleet resume`: {', '.join(paused)}")
     columns: dict[str, Column] = {
         "HOST": "host",
         "STATE": "state",
@@ -94,7 +96,7 @@ def _failed_work(node: NodeProof, log_hint: str) -> Iterator[HostProblem]:
 
 
 def _account_for_members(
-    answer: Cluster | Proof | str, alive: Collection[str], head: str, members: list[str]
+    answer: Cluster | Proof | str, alive: Mapping[str, LivingNode | NodeProof], head: str, members: list[str]
 ) -> tuple[list[dict[str, Any]], list[HostProblem]]:
     """An item for each node or member, and a problem for each that is missing."""
     unknown = [{"host": name, "state": "unknown"} for name in members]
@@ -113,7 +115,8 @@ def _account_for_members(
         elif reason:
             remedy = "To remove it, list it in ray_workers with ray_state: absent, and run site.yml."
             problems.append(HostProblem(name, "It is missing, and the firewalls still admit it.", remedy))
-    return [{"host": name, "state": "alive" if name in alive else "missing"} for name in names], problems
+    states = {name: "paused" if node.is_paused else "alive" for name, node in alive.items()}
+    return [{"host": name, "state": states.get(name, "missing")} for name in names], problems
 
 
 def _free_of_total(resource: str, show: Callable[[float], str] = "{:g}".format) -> Column:

@@ -8,7 +8,7 @@ import openai
 import pytest
 
 from tests.integration import model_steps as model
-from tests.integration.steps import Fleet, on, open_ports, saved_report, tailnet_address
+from tests.integration.steps import Fleet, on, open_ports, saved_report, tailnet_address, try_on
 from tests.integration.vllm_steps import QUESTION, answer, ask, client_on
 from tests.lab import embedding, llama
 from tests.lab.shell import wait_until
@@ -62,6 +62,15 @@ def test_streams_long_and_concurrent_requests_and_an_unknown_model(client):
         assert sum(reply.usage.total_tokens for reply in replies) > 512
     with pytest.raises(openai.NotFoundError, match="chat, Lab/embed, spare"):
         ask(client, "gpt-4o")
+
+
+def test_the_command_shows_a_models_speed_its_memory_and_its_log(client):
+    model.check_speed_is_shown(client, "head", "chat")
+    assert model.listed("server", "chat")["hosts"] == ["head", "server"]
+    assert "llamacpp:tokens_predicted_total" in on("head", "cat /run/meshfleet-llm-chat/metrics.txt")
+    try_on("server", "meshfleet top").succeeded().says("server chat model")
+    try_on("head", "sudo meshfleet logs chat").succeeded().says("The model is ready", "also runs on server")
+    try_on("head", "sudo -u nobody meshfleet logs chat").failed("may not read", "with sudo")
 
 
 def test_models_that_share_memory_take_turns(client):

@@ -15,6 +15,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from ...._host.host import read_text
+from ...._ray.published import JOB_NAME
 from ... import runner
 from ...folder import RunFolder
 from ...job import Job
@@ -57,7 +58,8 @@ class Fleet:
             package = f"{scratch}/{__name__.partition('.')[0]}"
             # A node remembers that an environment has failed, as one does for a driver whose head has gone.
             own = {"py_modules": [package], "env_vars": {"MESHFLEET_DRIVER": secrets.token_hex(8)}}
-            ray.init(log_to_driver=False, logging_level="ERROR", runtime_env=own)
+            named = ray.job_config.JobConfig(metadata={JOB_NAME: job.name})
+            ray.init(log_to_driver=False, logging_level="ERROR", runtime_env=own, job_config=named)
         self.ray, self._job, self._umask = ray, job, runner.umask()
         self._spool = Spool(read_text(folder.id_file))
         # Ray must not repeat a task: the point may have finished on a node that is only out of reach.

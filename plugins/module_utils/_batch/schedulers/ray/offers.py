@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...._host.host import read_text
 from ...._host.problem import Problem
-from ...._ray.published import label_for
+from ...._ray.published import PAUSED, label_for, planned_cpus
 from ... import shares
 from ...job import Job
 
@@ -28,6 +28,8 @@ class Offer:
     gpus: float
     memory_bytes: float
     accelerator: str
+    # It looks full until it is resumed, and is the same node meanwhile.
+    is_paused: bool = field(default=False, compare=False)
 
     def room(self, job: Job) -> int:
         """How many of the job's points it can run at once."""
@@ -52,15 +54,18 @@ def connect() -> Any:
 def read(head: Any) -> list[Offer]:
     """Oldest first."""
     nodes = sorted(head.get_all_node_info(timeout=ANSWER_SECONDS).values(), key=lambda one: one.start_time_ms)
+    loads = head.get_all_resource_usage(timeout=ANSWER_SECONDS).resource_usage_data.batch
+    paused = {load.node_id for load in loads if PAUSED in load.resources_total}
     return [
         Offer(
             node.labels[HOST_LABEL],
             node.node_id.hex(),
             node.state == node.ALIVE,
-            node.resources_total.get("CPU", 0),
+            planned_cpus(node.resources_total, node.labels),
             node.resources_total.get("GPU", 0),
             node.resources_total.get("memory", 0),
             node.labels.get(ACCELERATOR_LABEL, ""),
+            node.node_id in paused,
         )
         for node in nodes
         if HOST_LABEL in node.labels
