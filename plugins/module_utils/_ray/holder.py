@@ -79,14 +79,15 @@ class Holder:
     def _reserve_cpus(self) -> float:
         ray, reserved = self._ray, 0.0
         self._trim()
-        free = ray._private.state.available_resources_per_node().get(self._id, {}).get("CPU", 0)
-        if whole := min(math.floor(free), self._node.cpus):
+        if whole := min(math.floor(shield.free_cpus(self._id)), self._node.cpus):
             if (group := self._reserve({"CPU": whole})).wait(ROOM_SECONDS):
                 reserved = whole
             else:
                 ray.util.remove_placement_group(group)
         while reserved < self._node.cpus and self._is_wanted():
             self._make_room()
+            # Until the head has heard of it, or the group would wait a second for its next try.
+            wait_for(lambda: shield.free_cpus(self._id) >= STEP, ROOM_SECONDS, 0.01)
             self._steps.append(group := self._reserve({"CPU": STEP}))
             while not group.wait(ROOM_SECONDS) and self._is_wanted():
                 self._make_room()

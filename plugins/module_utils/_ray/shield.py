@@ -24,6 +24,13 @@ def resize(head: Any, node_id: str, amounts: dict[str, float]) -> float:
     return float(totals.get("CPU", 0))
 
 
+def free_cpus(node_id: str) -> float:
+    """As the head knows it, a tenth of a second late."""
+    import ray
+
+    return float(ray._private.state.available_resources_per_node().get(node_id, {}).get("CPU", 0))
+
+
 class Trimmer:
     """An actor, since Ray would start a worker anew for each task, and the CPU is lent out meanwhile."""
 
@@ -40,9 +47,6 @@ def run(actor: Any, address: str, node_id: str, cpus: int) -> Iterator[float]:
     """Yields the node's CPUs whenever it has put the node in debt anew, until it is cancelled."""
     import ray
 
-    def has_free_cpus() -> bool:
-        return bool(ray._private.state.available_resources_per_node().get(node_id, {}).get("CPU"))
-
     own = Trimmer(address, node_id, cpus)
     while True:
         # First what is free, which together with this task's share would make a whole CPU.
@@ -54,5 +58,5 @@ def run(actor: Any, address: str, node_id: str, cpus: int) -> Iterator[float]:
         # Now and then anyway, since a task that frees less than the debt shows nothing as free.
         deadline = time.monotonic() + RESIZE_SECONDS
         time.sleep(LOOK_SECONDS)
-        while not has_free_cpus() and time.monotonic() < deadline:
+        while not free_cpus(node_id) and time.monotonic() < deadline:
             time.sleep(LOOK_SECONDS)
