@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from .._host import mounts
 from .._host.host import Host, read_text
-from .._storage import mounts
 from . import amd, nvidia
 from .contract import Disk, GpuLoad, Load, Sensor
 

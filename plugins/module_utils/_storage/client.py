@@ -12,7 +12,7 @@ import os
 import struct
 from pathlib import Path
 
-from .._host import systemd
+from .._host import mounts, systemd
 from .._host.access import Access
 from .._host.changes import MANAGED
 from .._host.host import Host
@@ -20,7 +20,7 @@ from .._host.problem import Problem
 from .._host.stages import Context
 from .._host.systemd import Unit
 from .._ray import published as ray
-from . import layout, members, mounts, node, software
+from . import layout, members, node, software
 from .contract import Desired
 
 # Without lookupcache, a file that another host has just made could seem to be missing for a minute.

@@ -7,11 +7,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._host import mounts
 from .._host.changes import MANAGED
 from .._host.digests import digest
 from .._host.host import Host, read_text
 from .._host.stages import Context
-from . import mounts
 from .node import Export
 
 FILE = "/etc/exports.d/meshfleet.exports"

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from .._host import machine
+from .._host import machine, mounts
 from .._host.host import Host
 from .._host.problem import Problem
 from .._host.stages import Context
 from .._roce import published as fabric
-from . import client, data, layout, members, mounts, node, server
+from . import client, data, layout, members, node, server
 from .contract import Observed, Setup
 from .node import Export
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .._host import accounts
+from .._host import accounts, mounts
 from .._host.host import TIMED_OUT, Completed, Host
 from .._host.problem import Problem
 from .._host.stages import Context
-from . import client, members, mounts, node, published, server
+from . import client, members, node, published, server
 from .contract import Fault, Status, Trial, Written
 
 # Long enough for a mount to fail, and say why.

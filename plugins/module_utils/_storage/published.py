@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from .._host import mounts
 from .._host.access import Access
 from .._host.changes import Changes
 from .._host.host import Host
 from .._host.problem import Problem
-from . import layout, mounts, node
+from . import layout, node
 
 VARIABLE = "MESHFLEET_SHARED"
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shutil
 
-from .._host import packages
+from .._host import mounts, packages
 from .._host.host import SYSTEM_PATH, Host
 from .._host.stages import Context
 from .._host.systemd import Unit
-from . import mounts
+from . import layout
 
 # Two names in the ledger, since the server's package must be removed first.
 CLIENT, SERVER = "storage", "storage_server"
@@ -60,7 +60,7 @@ def remove(context: Context) -> None:
 def _has_other_nfs_mounts(host: Host) -> bool:
     listed = [line.partition("#")[0].split()[2:3] for line in host.read("/etc/fstab").splitlines()]
     kinds = [kind for found in listed for kind in found]
-    kinds += [mount.kind for mount in mounts.table(host) if not mount.is_ours]
+    kinds += [mount.kind for mount in mounts.table(host) if mount.point != layout.MOUNT_POINT]
     return not {"nfs", "nfs4"}.isdisjoint(kinds)
 
 

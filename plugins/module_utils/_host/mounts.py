@@ -6,8 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from .._host.host import Host
-from . import layout
+from .host import Host
 
 REMOTE_KINDS = (
     "nfs",
@@ -36,10 +35,6 @@ class Mount:
     @property
     def is_remote(self) -> bool:
         return self.kind.startswith(REMOTE_KINDS)
-
-    @property
-    def is_ours(self) -> bool:
-        return self.point == layout.MOUNT_POINT
 
 
 def table(host: Host) -> list[Mount]:
