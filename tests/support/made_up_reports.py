@@ -141,7 +141,6 @@ def ranking(points):
     ]
     best = {one["point"]: f"{one['score']:.6g}" for one in sample[:5] if one["score"] is not None}
     found = {
-        "path": "/home/pat/runs/results.csv",
         "metric": "loss",
         "maximize": False,
         "best": best,

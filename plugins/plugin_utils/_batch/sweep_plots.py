@@ -44,7 +44,7 @@ def sweep(job: Item) -> Sweep | None:
     scores = Scores([point["score"] for point in points])
     plots = [scores.against(name, values[name]) for name in varying[:MOST_PLOTS]]
     notes = [" ".join(_notes(job, scores, len(points), len(varying)))] if plots else []
-    notes.append(f"All its results are in {job['host']}:{ranking['path']}. {ranking['first_fault']}".strip())
+    notes.append(f"`meshfleet results {job['name']}` has more. {ranking['first_fault']}".strip())
     title = f"{'highest' if ranking['maximize'] else 'lowest'} {ranking['metric']}"
     return Sweep(Table(title, [ranking["metric"], *shown, "point"], rows, notes), plots)
 

@@ -92,7 +92,7 @@ def _pass_on(fleet: Fleet, words: list[str], sudo: Mapping[str, Sudo | None], *,
     width = max((len(target.name) for target in targets), default=0)
     for target in targets:
         prefix = f"{target.name:<{width}} | " if is_prefixed else ""
-        output, errors = Stream(sys.stdout.buffer, prefix), Stream(sys.stderr.buffer, prefix)
+        output, errors = Stream(sys.stdout, prefix), Stream(sys.stderr, prefix)
         streams += [output, errors]
         changes, sinks = words[0] != "logs", (output.write, errors.write)
         calls.append(fleet.call(target, words, changes=changes, sudo=sudo[target.name], sinks=sinks))

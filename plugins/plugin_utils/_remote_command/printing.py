@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import TextIO
 
 from ...module_utils._host.text import printable
 from .._problems import HostProblem, grouped
@@ -17,7 +18,7 @@ _writing = threading.Lock()
 class Stream:
     """With a prefix it writes whole lines, so that those of several hosts do not mix."""
 
-    def __init__(self, file: BinaryIO, prefix: str) -> None:
+    def __init__(self, file: TextIO, prefix: str) -> None:
         self._file, self._prefix, self._rest = file, prefix.encode(), b""
 
     def write(self, data: bytes) -> None:
@@ -26,9 +27,10 @@ class Stream:
             if len(self._rest) > LONGEST_LINE:
                 lines, self._rest = [*lines, self._rest], b""
             data = b"".join(self._prefix + line + b"\n" for line in lines)
+        # Past the file's buffer, whose lock a thread must not hold when Ctrl-C ends Python.
         with _writing:
-            self._file.write(data)
-            self._file.flush()
+            while data:
+                data = data[os.write(self._file.fileno(), data) :]
 
     def finish(self) -> None:
         if self._rest:

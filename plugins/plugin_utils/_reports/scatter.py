@@ -55,19 +55,21 @@ class Scores:
     def against(self, title: str, values: Sequence[object]) -> Scatter:
         axis = axes.of_values(values)
         left = round(8 + CHARACTER_WIDTH * max((len(text) for _, text in self._ticks), default=0), 1)
-        width = RIGHT - left - 2 * MARGIN
+        # Two or three values would cling to the edges.
+        inset = MARGIN + (0 if axis.scale == "categories" else axis.gap * (RIGHT - left) / 5)
+        width = RIGHT - left - 2 * inset
         # Many points with one value would hide each other. The golden ratio spreads them evenly.
         spread = min(0.5 * axis.gap * width, 2 * MARGIN - 4) if len(values) > 8 * len(set(axis.places)) else 0
         spots: list[Spot] = []
         for index, place in enumerate(axis.places):
-            x = left + MARGIN + place * width + spread * ((0.5 + index * 0.618) % 1 - 0.5)
+            x = left + inset + place * width + spread * ((0.5 + index * 0.618) % 1 - 0.5)
             spots.append((round(x, 1), self._heights.get(index, TOP + LANE / 2)))
         return Scatter(
             title=title,
             scale=axis.scale,
             left=left,
             x_ticks=_legible(
-                [(left + MARGIN + place * width, text) for place, text in axis.ticks], axis, width
+                [(left + inset + place * width, text) for place, text in axis.ticks], axis, width
             ),
             y_ticks=self._ticks,
             best=spots[0] if 0 in self._heights else None,

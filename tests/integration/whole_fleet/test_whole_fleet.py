@@ -53,7 +53,8 @@ def test_the_page_shows_it_all_with_problems_first():
     fleet.play("batch").succeeded()
     on("server", f"sudo nft '{NO_DIRECT_PATH}'")
     wait_until(lambda: "DERP" in on("server", "tailscale ping -c 1 laptop; true"), "a relayed path")
-    wait_until(lambda: on("head", "ls scan/*/.meshfleet-exit-* 2>/dev/null | wc -l") == "24", "the sweep")
+    ended = "ls scan/*/.meshfleet-exit-* tune/*/.meshfleet-exit-* 2>/dev/null | wc -l"
+    wait_until(lambda: on("head", ended) == "64", "the sweeps", 180)
     printed = fleet.play("status").succeeded().says("Paths: 2 direct, 1 relayed (laptop - server)")
     assert "{" not in printed.text
     assert len(saved_report("status", "roce")["relays"]) == 4
@@ -78,7 +79,9 @@ def test_the_page_shows_it_all_with_problems_first():
             "#llm .stages div": sum(
                 "weight_bytes" in item for item in saved_report("status", "llm")["items"]
             ),
-            "#batch .bar .done": 2,
+            "#compute .meter": 3 * 7,
+            "#batch figure .best": 3,
+            "#batch .bar .done": 3,
             "#batch .bar .running": 1,
         }
         assert {selector: page.locator(f"{selector}:visible").count() for selector in shown} == shown

@@ -15,9 +15,7 @@ from tests.support import made_up_reports as made_up
 
 
 def sweep(points, done=None):
-    return sweep_plots.sweep(
-        {"host": "desk", "done": done or len(points), "ranking": made_up.ranking(points)}
-    )
+    return sweep_plots.sweep({"name": "fit", "done": done or len(points), "ranking": made_up.ranking(points)})
 
 
 @pytest.mark.parametrize(
@@ -112,6 +110,14 @@ def test_the_load_stands_beside_what_ray_has_reserved():
 def test_a_state_of_several_words_does_not_take_the_colour_of_one():
     table = tabulate("Storage", {"STATE": "state"}, [{"state": "not set up"}])
     assert 'class="state not-set-up"' in page.render([Report("storage", [], [], table)], now=made_up.NOW)
+
+
+@pytest.mark.parametrize(
+    ("line", "html"), [("Run `a <b>`.", "Run <code>a &lt;b&gt;</code>."), ("It`s <b>", "It`s &lt;b&gt;")]
+)
+def test_a_command_in_a_note_is_set_as_code(line, html):
+    table = tabulate("Storage", {}, [], [line])
+    assert f'"note">{html}</p>' in page.render([Report("storage", [], [], table)], now=made_up.NOW)
 
 
 def test_users_text_stays_text_all_over_a_large_page():

@@ -36,6 +36,15 @@ batch:
           sweep: {n: {stop: 16}}
           parallel: 2
           state: submitted
+        - name: tune
+          directory: tune
+          files: ["{{ inventory_dir }}/../descend.py"]
+          command: [python3, descend.py, "{rate}", "{momentum}", "{steps}"]
+          sweep: {rate: {log_uniform: [0.001, 0.9]}, momentum: {uniform: [0, 0.9]}, steps: [50, 200]}
+          samples: 20
+          results: {file: metrics.json, minimize: loss}
+          scheduler: ray
+          state: submitted
 roce_ring:
   hosts:
     spark1:
