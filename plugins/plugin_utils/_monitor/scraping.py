@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def reachable(targets: Mapping[str, str]) -> dict[str, str]:
 
 def text(targets: Mapping[str, str]) -> str:
     """From each host's address and port. Each host lists its own exporters of Ray and the engines."""
+    # YAML's writer knows none of Ansible's own kinds of text.
+    targets = json.loads(json.dumps(dict(targets)))
     own = [{"targets": [target], "labels": {"host": host}} for host, target in targets.items()]
     borrowed = [{"url": f"http://{target}/targets"} for target in targets.values()]
     jobs = [

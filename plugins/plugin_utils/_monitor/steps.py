@@ -79,12 +79,13 @@ def _stamp(run: Run[Settings], host: str) -> Stamp | None:
 def _changes(
     run: Run[Settings], nodes: Mapping[str, Node], observed: Mapping[str, Observed]
 ) -> dict[str, Desired]:
-    present, found = run.recall(Fleet).present, {}
+    fleet, found = run.recall(Fleet), {}
     for host in run.hosts:
-        # A host that has failed is still in the play of a diagnosis.
-        if not (stamp := _stamp(run, host)):
+        stamp, node = _stamp(run, host), nodes.get(host)
+        # A play may keep a host that has failed.
+        if not stamp or (host in fleet.serving and not node):
             continue
-        command, node = _command(stamp.python) if host in present else None, nodes.get(host)
+        command = _command(stamp.python) if host in fleet.present else None
         has_command = stamp.command == (command and command.sha256)
         if node:
             is_converged = observed[host].is_converged and observed[host].node == node

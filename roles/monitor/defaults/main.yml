@@ -1,7 +1,10 @@
 ---
 # meta/argument_specs.yml has every variable, and the fixed defaults.
-monitor_notify: "{{ meshfleet_notify | default('', true) }}"
-monitor_metrics: "{{ meshfleet_metrics | default(false, true) }}"
+# Not the filter `default`, with which a template that names an undefined variable would turn them off.
+monitor_notify: >-
+  {{ (meshfleet_notify or '') if query('ansible.builtin.varnames', '^meshfleet_notify$') else '' }}
+monitor_metrics: >-
+  {{ (meshfleet_metrics or false) if query('ansible.builtin.varnames', '^meshfleet_metrics$') else false }}
 monitor_use_tailnet: "{{ 'tailnet' in group_names and tailscale_state | default('present') != 'absent' }}"
 monitor_home: "{{ ray_home | default(meshfleet_home | default('~/.local/share/meshfleet')) }}"
 # As the role ray decides it, whose defaults this role does not see.

@@ -1,12 +1,12 @@
 """The playbooks' tag `monitor` on an embedded node: a real service, and a receiver on loopback."""
 
-import json
 import socket
 import stat
 import subprocess
 import sys
 
 import pytest
+import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
 
@@ -26,8 +26,8 @@ def play(tmp_path):
     }
 
     def run(playbook, *options, **variables):
-        (tmp_path / "hosts.json").write_text(json.dumps({"ray_head": {"hosts": {"desk": here | variables}}}))
-        arguments = ("-ihosts.json", f"meshfleet.compute.{playbook}", "--tags=monitor", *options)
+        (tmp_path / "hosts.yml").write_text(yaml.dump({"ray_head": {"hosts": {"desk": here | variables}}}))
+        arguments = ("-ihosts.yml", f"meshfleet.compute.{playbook}", "--tags=monitor", *options)
         return ansible(tmp_path, "playbook", *arguments, MESHFLEET_JOB_RECORD=str(tmp_path / "record"))
 
     yield run
@@ -61,6 +61,12 @@ def test_the_service_comes_and_goes_with_its_variables_and_the_command_stays(pla
     assert b"jobs" in subprocess.check_output([home / "bin/meshfleet", "--help"])
     play("teardown").succeeded()
     assert not home.exists()
+
+
+def test_a_template_that_fails_does_not_turn_them_off(play):
+    play("site", meshfleet_notify="{{ vault_typo }}", meshfleet_metrics="{{ typo }}").failed(
+        "monitor_notify cannot be read", "monitor_metrics cannot be read"
+    )
 
 
 def test_a_bad_url_is_refused_and_not_shown(play):
