@@ -90,7 +90,7 @@ class Census:
 
     def _seconds_left(self) -> int | None:
         running, queued = self.names[RUNNING], self.names[QUEUED]
-        # Between two quick points none runs. Otherwise it waits for a time that nobody knows.
+        # Between two quick points none runs.
         if not running and not (queued and self.queue.has_driver):
             return None
         pending = {*running, *queued}

@@ -30,8 +30,9 @@ def detailed(progress: Progress) -> str:
 def broad(progress: Progress) -> str:
     """Staged, waiting, running, finished, failed or cancelled."""
     state = detailed(progress)
-    # Between two quick points none runs.
-    if state == "queued" and progress.seconds_left is not None and not progress.pending_reasons:
+    # None runs between two quick points, nor while the driver ends its work.
+    is_between = progress.seconds_left is not None and not progress.pending_reasons
+    if state == "queued" and (is_between or not progress.queued):
         return "running"
     return BROADER.get(state, state)
 

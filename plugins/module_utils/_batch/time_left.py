@@ -10,14 +10,16 @@ from .point_folder import EXIT, STARTED, PointFolder
 
 # Of the points that have ended, and of those that run.
 SAMPLE = 12
+# With no point running for longer, the job waits for a time that nobody knows.
+GAP_SECONDS = 5
 
 
 def estimate(
     ended: Sequence[str], running: Sequence[str], queued: int, point_named: Callable[[str], PointFolder]
 ) -> int | None:
     """In seconds. `ended` is in the order of submission. None until a point has ended."""
-    spans = [span for span in map(_span, map(point_named, _sample(ended))) if span]
-    if not spans or not (running or queued):
+    spans = [span for span in map(_span, map(point_named, [*_sample(ended), *ended[-1:]])) if span]
+    if not spans or not (running or time.time() - max(end for _, end in spans) < GAP_SECONDS):
         return None
     now, typical = time.time(), sum(max(0, end - start) for start, end in spans) / len(spans)
     ages = [now - start for start in _starts(map(point_named, _sample(running)))] or [0]

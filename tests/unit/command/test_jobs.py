@@ -8,7 +8,13 @@ import time
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch import glance, overview, time_left
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch import (
+    glance,
+    overview,
+    states,
+    time_left,
+)
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch.contract import Progress
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import Start
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.submissions import Submission
@@ -182,6 +188,13 @@ def test_the_time_left_follows_the_pace_and_the_last_point(desk, began, ages, qu
         os.utime(point(name).path / ".meshfleet-exit-0", (now - 60 * (began - 10),) * 2)
     seconds = time_left.estimate(names[:4], names[4 : 4 + len(ages)], queued, point)
     assert seconds == pytest.approx(60 * minutes, rel=0.1)
+    assert time_left.estimate(names[:4], [], 4, point) is None
+
+
+def test_a_job_whose_driver_is_ending_does_not_wait():
+    assert (
+        states.broad(Progress("/runs", staged=True, points=2, done=1, failed=1, has_driver=True)) == "running"
+    )
 
 
 def test_hosts_that_share_a_folder_list_it_once_from_the_one_that_works_on_it(desk):
