@@ -61,6 +61,14 @@ class Installed:
     def run(self, program, *arguments):
         return attempt([str(self.programs / program), *arguments], cwd=self.folder, env=self.environment)
 
+    def meshfleet(self, *words):
+        """By way of a link, as the manual says."""
+        link = self.folder / "meshfleet"
+        link.unlink(missing_ok=True)
+        link.symlink_to(self.folder / "collections/ansible_collections/meshfleet/compute/bin/meshfleet")
+        environment = {**self.environment, "PATH": f"{self.programs}:{self.environment['PATH']}"}
+        return attempt([link, *words], cwd=self.folder, env=environment)
+
     def play_locally(self, playbook, *options):
         return self.run(
             "ansible-playbook", "-ilocal.yml", "-e@lab.json", f"meshfleet.compute.{playbook}", *options

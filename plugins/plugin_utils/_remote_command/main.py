@@ -73,9 +73,7 @@ def _act(fleet: Fleet, arguments: argparse.Namespace, words: list[str]) -> int:
             raise Problem(
                 f"{arguments.verb} needs a host.", f"Name it: meshfleet {arguments.verb} {hosts[-1]}"
             )
-        status = _pass_on(
-            fleet, words, fleet.sudo_where_needed(hosts, frozenset()), is_prefixed=len(hosts) > 1
-        )
+        status = _pass_on(fleet, words, fleet.sudo_where_needed(hosts, frozenset()), is_prefixed=True)
         return status or int(bool(fleet.problems))
     if arguments.verb == "logs":
         hosts, is_model = finding.log_hosts(fleet, arguments.job)

@@ -5,7 +5,7 @@ import pytest
 from tests.integration.install_steps import Installed, build_tarball
 from tests.integration.ray_steps import HOSTS
 from tests.integration.steps import leftovers
-from tests.lab.layout import ANSIBLES, CACHE
+from tests.lab.layout import ANSIBLES, CACHE, REPOSITORY
 
 
 @pytest.fixture(scope="module", params=ANSIBLES)
@@ -20,6 +20,8 @@ def test_the_fleet_comes_up_works_and_goes(installed):
     assert not installed.play("ray", "site").succeeded().changed
     installed.play("ray", "verify").succeeded()
     installed.play("ray", "status").succeeded().says("Paths: 3 direct")
+    top = installed.meshfleet(f"-i{REPOSITORY}/extensions/molecule/ray/inventory", "top").succeeded()
+    assert "Remedy" not in top.says(*(f"{host} up" for host in HOSTS)).text
     installed.play("ray", "teardown").succeeded()
     assert [leftovers(host) for host in HOSTS] == [[]] * 3
 

@@ -22,6 +22,7 @@ def test_it_changes_nothing_in_the_lab_fleet_until_there_is_drift(installed):
 
 def test_it_runs_the_local_fleet_from_one_line(installed):
     installed.play_locally("site").succeeded().says("localhost alive 127.0.0.1")
+    installed.meshfleet("-ilocal.yml", "-e@lab.json", "top").succeeded().says("localhost up")
     installed.play_locally("status").succeeded()
     assert "localhost" in (installed.folder / "meshfleet-output/status.html").read_text()
     installed.play_locally("teardown").succeeded()
