@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from .._host.problem import Problem
 from . import redaction, time_left, waiting
+from .cancellations import CANCELLED
 from .contract import Failure, Progress
 from .folder import RunFolder
 from .job import Job
@@ -36,7 +37,8 @@ class Census:
     def progress(self, most_failures: int = 0) -> Progress:
         job, queue, counts = self.job, self.queue, {state: len(names) for state, names in self.names.items()}
         queued, last = counts.get(QUEUED, 0), self._latest_unfinished()
-        is_cancelled = bool(last and last.is_cancelled())
+        obstacle = self._obstacle() if job.upstream and not self._is_waiting else None
+        is_cancelled = (queue.cancelled.is_whole or bool(last and last.is_cancelled())) and not obstacle
         reasons = {*(task.waits_for for task in queue.tasks), *(one.why_it_waits() for one in queue.alive)}
         ended = (
             (state, name) for state in (FAILED, INTERRUPTED) for name in self.names[state][:most_failures]
@@ -55,12 +57,13 @@ class Census:
             stuck_reasons=sorted({task.waits_for for task in queue.tasks if task.is_stuck}),
             outage=redaction.hide(job, queue.outage) if queued else "",
             failures=[self._failure(name, state) for state, name in ended],
-            was_submitted=bool(last) and not is_cancelled,
-            scheduler_said=self._scheduler_said(last) if last and not is_cancelled else [],
+            was_submitted=bool(last and not last.is_cancelled()),
+            scheduler_said=self._scheduler_said(last) if last and not last.is_cancelled() else [],
             has_driver=queue.has_driver,
             waits_for=sorted(job.upstream) if self._is_waiting else [],
-            obstacle=self._obstacle() if job.upstream and not self._is_waiting else None,
+            obstacle=obstacle,
             is_cancelled=is_cancelled,
+            cancelled=counts.get(CANCELLED, 0),
             seconds_left=self._seconds_left(),
         )
 
@@ -83,6 +86,8 @@ class Census:
         is_queued, state = self.queue.holds(point), point.state()
         if state == RUNNING:
             return RUNNING if point.start().host else QUEUED
+        if state in (WAITING, INTERRUPTED) and point.name in self.queue.cancelled.points:
+            return CANCELLED
         return QUEUED if is_queued and state != DONE else state
 
     def _point(self, name: str) -> PointFolder:

@@ -3,26 +3,17 @@
 from __future__ import annotations
 
 import os
-import time
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from .._host.problem import Problem
-from . import detached, relocation, submit, table, waiting
+from . import cancellations, detached, notices, relocation, resting, submit, table, waiting
 from . import folder as files
-from .contract import Progress
-from .folder import RunFolder
+from .folder import WAITER_LOG, RunFolder
 from .job import ON_SLURM, Job
 from .locks import Lock
 from .schedulers.slurm.commands import QueueFull, Unavailable
-from .status import Watcher
 from .submissions import Queue
 from .upstream import Upstream
-
-FIRST_PAUSE = 0.1
-# Sites ask users not to call squeue in a tight loop.
-LONGEST_PAUSE, LONGEST_PAUSE_ON_SLURM = 1.0, 30.0
-SHUTDOWN_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -34,45 +25,50 @@ class Submitted:
     was_waiting: bool = False
 
 
-def submit_in_turn(folder: RunFolder, *, retry_failed: bool) -> Submitted:
+def submit_in_turn(folder: RunFolder, *, retry_failed: bool, keeps_cancelled: bool = False) -> Submitted:
+    """Points that were cancelled run again too, unless it `keeps_cancelled`."""
     with folder.exclusively():
         relocation.settle(folder)
-        job = folder.staged_job()
-        waiting.forget_obstacle(folder)
-        if waiting.is_waiting(folder) and folder.ticket(waiting.NAME).exists():
-            if retry_failed:
-                _ask_for_retry(folder)
-            return Submitted(was_waiting=True)
-        if submitted := _submit_if_ready(folder, job, retry_failed=retry_failed, is_attended=True):
-            if folder.ticket(waiting.NAME).exists():
-                detached.give_up_ticket(folder, waiting.NAME)
-            return submitted
-        warnings = submit.check_ahead(folder, job)
-        return Submitted(0, warnings + _start_waiter(folder, job, retry_failed), begins_to_wait=True)
+        notices.close_if_at_rest(folder)
+        notices.restart_notifiers(folder)
+        earlier = waiting.obstacle(folder)
+        try:
+            done = _submit_or_wait(folder, retry_failed=retry_failed, keeps_cancelled=keeps_cancelled)
+        except Problem as problem:
+            notices.tell_of_refusal(folder, problem)
+            raise
+        folder.refusal_log.unlink(missing_ok=True)
+        if not keeps_cancelled:
+            cancellations.forget(folder)
+        if done.points or done.begins_to_wait or waiting.obstacle(folder) not in (None, earlier):
+            done.warnings.extend(text for text in notices.expect(folder) if text not in done.warnings)
+        return done
 
 
 def preview(folder: RunFolder, job: Job, *, retry_failed: bool) -> Submitted:
     if waiting.is_waiting(folder):
         return Submitted(was_waiting=True)
-    progress = _look(_watchers(job))
+    progress = resting.look(job.upstream)
     if any(one.can_advance for one in progress.values()):
         return Submitted(begins_to_wait=True)
-    if job.upstream and not _unfinished(progress) and Upstream(folder, job).has_changed:
+    if job.upstream and not resting.unfinished(progress) and Upstream(folder, job).has_changed:
         return Submitted(job.size)
     return Submitted(len(submit.due(folder, job, Queue(folder), retry_failed=retry_failed)))
 
 
 def wait_and_submit(folder: RunFolder, lock: Lock) -> None:
     """The work of the process that waits. Cancelling takes its ticket away."""
+    is_wanted = folder.ticket(waiting.NAME).exists
     try:
-        while _wait_for_rest(folder):
+        while resting.wait(folder.staged_job().upstream, is_wanted):
             with folder.exclusively():
                 if not (ticket := files.load(folder.ticket(waiting.NAME))) or _try_to_submit(folder, ticket):
                     # Before the folder is free, or the next submission would count on this process.
                     detached.give_up_ticket(folder, waiting.NAME)
                     lock.release()
                     return
-            _sleep(folder, LONGEST_PAUSE_ON_SLURM if folder.staged_job().scheduler in ON_SLURM else 1)
+            is_on_slurm = folder.staged_job().scheduler in ON_SLURM
+            resting.sleep(resting.LONGEST_PAUSE_ON_SLURM if is_on_slurm else 1, is_wanted)
     except (OSError, Problem) as error:
         if folder.own.is_dir():
             problem = (
@@ -82,23 +78,41 @@ def wait_and_submit(folder: RunFolder, lock: Lock) -> None:
     detached.give_up_ticket(folder, waiting.NAME)
 
 
+def _submit_or_wait(folder: RunFolder, *, retry_failed: bool, keeps_cancelled: bool) -> Submitted:
+    job = folder.staged_job()
+    waiting.forget_obstacle(folder)
+    if waiting.is_waiting(folder) and folder.ticket(waiting.NAME).exists():
+        if retry_failed:
+            detached.add_to_ticket(folder, waiting.NAME, retry_failed=True)
+        return Submitted(was_waiting=True)
+    if submitted := _submit_if_ready(
+        folder, job, retry_failed=retry_failed, is_attended=True, keeps_cancelled=keeps_cancelled
+    ):
+        if folder.ticket(waiting.NAME).exists():
+            detached.give_up_ticket(folder, waiting.NAME)
+        return submitted
+    warnings = submit.check_ahead(folder, job)
+    return Submitted(0, warnings + _start_waiter(folder, job, retry_failed), begins_to_wait=True)
+
+
 def _try_to_submit(folder: RunFolder, ticket: dict[str, object]) -> bool:
     job, retry_failed = folder.staged_job(), bool(ticket.get("retry_failed"))
     try:
-        submitted = _submit_if_ready(folder, job, retry_failed=retry_failed, is_attended=False)
+        submitted = _submit_if_ready(
+            folder, job, retry_failed=retry_failed, is_attended=False, keeps_cancelled=True
+        )
     except (QueueFull, Unavailable) as problem:
         print(problem.cause, flush=True)
         return False
-    print(*submitted.warnings if submitted else (), sep="\n", flush=True)
+    for warning in submitted.warnings if submitted else ():
+        print(warning, flush=True)
     return submitted is not None
 
 
-def _submit_if_ready(
-    folder: RunFolder, job: Job, *, retry_failed: bool, is_attended: bool
-) -> Submitted | None:
-    """None if it must wait. The caller has the folder exclusively."""
+def _submit_if_ready(folder: RunFolder, job: Job, **options: bool) -> Submitted | None:
+    """None if it must wait. The caller has the folder exclusively. The options are submit.submit's."""
     if job.upstream:
-        progress = _look(_watchers(job))
+        progress = resting.look(job.upstream)
         if any(one.can_advance for one in progress.values()):
             return None
         results = Upstream(folder, job)
@@ -107,25 +121,14 @@ def _submit_if_ready(
         results.renew()
         if results.has_changed:
             table.write(folder)
-        if causes := _unfinished(progress):
-            remedy = "It runs once those have finished: mend or submit them, and run batch.yml."
-            waiting.hold_back(folder, Problem(f"{'; '.join(causes)}.", remedy))
+        if causes := resting.unfinished(progress):
+            remedy = (
+                "It runs once those have finished: mend or submit them, and run batch.yml "
+                f"or `meshfleet retry {next(iter(causes))}`."
+            )
+            waiting.hold_back(folder, Problem(f"{'; '.join(causes.values())}.", remedy))
             return Submitted()
-    return Submitted(*submit.submit(folder, retry_failed=retry_failed, is_attended=is_attended))
-
-
-def _unfinished(progress: dict[str, Progress]) -> list[str]:
-    causes = []
-    for name, one in progress.items():
-        if not one.staged:
-            causes.append(f"{name} is not staged")
-        elif one.obstacle:
-            causes.append(f"{name} is held back itself")
-        elif one.failed:
-            causes.append(f"{name} has failed at {one.failed:,} of its {one.points:,} points")
-        elif one.done < one.points:
-            causes.append(f"{name} has {one.done:,} of its {one.points:,} points done, and is not running")
-    return causes
+    return Submitted(*submit.submit(folder, **options))
 
 
 def _start_waiter(folder: RunFolder, job: Job, retry_failed: bool) -> list[str]:
@@ -141,49 +144,9 @@ def _start_waiter(folder: RunFolder, job: Job, retry_failed: bool) -> list[str]:
             python=job.python,
             arguments=["wait"],
             variables=os.environ,
-            log=folder.own / "waiter.log",
+            log=folder.own / WAITER_LOG,
+            notes={"retry_failed": retry_failed},
         )
-        if retry_failed:
-            _ask_for_retry(folder)
         return warnings
     finally:
         lock.leave_to_child()
-
-
-def _ask_for_retry(folder: RunFolder) -> None:
-    ticket = folder.ticket(waiting.NAME)
-    files.replace(ticket, files.dump({**files.load(ticket), "retry_failed": True}).encode(), 0o600)
-
-
-def _wait_for_rest(folder: RunFolder) -> bool:
-    """Return False if the job is cancelled first."""
-    watchers, pause = _watchers(folder.staged_job()), FIRST_PAUSE
-    is_on_slurm = any(one.job and one.job.scheduler in ON_SLURM for one in watchers.values())
-    moved_at = time.monotonic()
-    while folder.ticket(waiting.NAME).exists():
-        before = time.monotonic()
-        if not any(one.can_advance for one in _look(watchers).values()):
-            # A job that was cut short has its ticket still. If the host is going down, both are resumed.
-            is_cut_short = any(one.folder.tickets() for one in watchers.values())
-            if not is_cut_short or time.monotonic() - moved_at > SHUTDOWN_SECONDS:
-                return True
-        else:
-            moved_at = before
-        pause = min(LONGEST_PAUSE_ON_SLURM if is_on_slurm else LONGEST_PAUSE, 1.2 * pause)
-        _sleep(folder, max(pause, float(is_on_slurm), 10 * (time.monotonic() - before)))
-    return False
-
-
-def _sleep(folder: RunFolder, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while (left := deadline - time.monotonic()) > 0 and folder.ticket(waiting.NAME).exists():
-        time.sleep(min(left, 0.5))
-
-
-def _watchers(job: Job) -> dict[str, Watcher]:
-    return {name: Watcher(RunFolder(Path(directory))) for name, directory in job.upstream.items()}
-
-
-def _look(watchers: dict[str, Watcher]) -> dict[str, Progress]:
-    outages: dict[str, str] = {}
-    return {name: watcher.look(outages) for name, watcher in watchers.items()}

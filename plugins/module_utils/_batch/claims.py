@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from .._host.host import wait_for
 from .._host.problem import Problem
-from . import stopping
+from . import cancellations, stopping
 from .attempts import Policy
+from .folder import RunFolder
 from .job import Job
 from .locks import Lock
 from .point_folder import INTERRUPTED, WAITING, PointFolder, Start
@@ -24,7 +25,7 @@ class Claim:
     start: Start
 
 
-def claim(work: Workspace, policy: Policy) -> Claim | None:
+def claim(folder: RunFolder, work: Workspace, policy: Policy) -> Claim | None:
     """None if somebody else runs the point, or it is not due."""
     point = work.point
     lock = point.locks.take(point.name)
@@ -34,7 +35,7 @@ def claim(work: Workspace, policy: Policy) -> Claim | None:
         if not (lock := point.locks.take(point.name)):
             return None
     state = point.state(locked_by_us=True)
-    if start := policy.next_start(point, state):
+    if (start := policy.next_start(point, state)) and point.name not in cancellations.read(folder).points:
         try:
             if recipe := staged_recipe(point, work.job):
                 _clear(work, recipe, state)

@@ -99,6 +99,8 @@ class Request(Message):
     reports: str
     # Only when the host asks for it, since every config must be parsed once more.
     version_1: Version1 | None = None
+    # The URL to post to when the job ends. It is a secret, and no input.
+    notify: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,8 @@ class Progress(Message):
     obstacle: Problem | None = None
     # Whether it was cancelled before its end, and has not been submitted since.
     is_cancelled: bool = False
+    # The points that were cancelled alone. They are in no other count.
+    cancelled: int = 0
     # An estimate, while it runs and once a point has ended.
     seconds_left: int | None = None
 

@@ -10,8 +10,10 @@ from .._host.problem import Problem
 from .._host.stages import Context
 from . import (
     adoption,
+    cancelling,
     chain,
     command_files,
+    notices,
     provision,
     relocation,
     results,
@@ -22,6 +24,7 @@ from . import (
     summary,
     table,
     top_files,
+    waiting,
 )
 from .comparison import NeedsVersion1
 from .contract import Converged, Desired, Listing, Request
@@ -54,9 +57,19 @@ class Staging:
         elif not changes.check_mode and not inputs.is_remembered:
             with folder.exclusively():
                 inputs.remember()
+        # Neither the diff nor the folder's other files show the URL.
+        if self.request.notify != notices.url(folder) and changes.note(folder.path, "", "written: notify"):
+            with folder.exclusively():
+                self._store_url()
+
+    def _store_url(self) -> None:
+        notices.store_url(self.folder, self.request.notify)
+        if self.request.notify and (waiting.is_waiting(self.folder) or submit.is_busy(self.folder)):
+            notices.expect(self.folder)
 
     def _write(self, archive: str | None) -> None:
         folder, inputs = self.folder, self._inputs
+        notices.close_if_at_rest(folder)
         # Another run may have been here since the first look.
         self.plan = survey(folder, inputs)
         if self.plan.adopts:
@@ -81,18 +94,19 @@ def converge(context: Context, desired: Desired) -> Converged:
     except NeedsVersion1:
         return Converged(needs_version_1=True)
     folders = [RunFolder(Path(request.job.directory)) for request in requests]
-    for request, folder in zip(requests, folders):
+    # Downstream first, or a job would be held back in the moment before it is cancelled.
+    for request, folder in reversed(list(zip(requests, folders))):
         if (
             request.state == "cancelled"
-            and submit.active(folder)
+            and cancelling.active(folder)
             and changes.note(folder.path, "", "cancelled")
         ):
-            submit.cancel(folder)
+            cancelling.cancel(folder)
     for one in stagings:
         one.apply(changes, desired.archive)
-    provision.provide(context, [one.request for one in stagings])
     if folders and not changes.check_mode:
         HostRecord.of_this_user().update(folders)
+    provision.provide(context, [one.request for one in stagings])
     context.warnings.extend(_submit_all(changes, stagings))
     progress = status.watch(folders, 0)
     staged = [one.directory for one in progress if one.staged]

@@ -1,4 +1,4 @@
-"""A job's lasting processes: its drivers, and the one that waits for the jobs upstream.
+"""A job's lasting processes: its drivers, its notifiers, and the one that waits for the jobs upstream.
 
 Each holds a lock of its own name, and has a ticket that says how to start it again. It gives the ticket up
 when its work is over, so a ticket without a lock is work that a reboot has cut short.
@@ -36,17 +36,23 @@ def start(
     arguments: Sequence[str],
     variables: Mapping[str, str],
     log: Path,
+    notes: Mapping[str, object] | None = None,
 ) -> tuple[subprocess.Popen[bytes], list[str]]:
-    """Start the driver with these arguments. Return it, and any warnings."""
+    """Start the driver with these arguments. Return it, and any warnings. `notes` go in its ticket."""
     record = HostRecord.of_this_user()
     variables = {**variables, user_state.VARIABLE: str(record.path)}
     ticket = {"python": list(python), "arguments": list(arguments), "log": str(log.relative_to(folder.path))}
     # With the variables, or a point might find another `python` on its PATH after the reboot.
     lasting = {key: value for key, value in variables.items() if not OF_A_SESSION.fullmatch(key)}
     folder.ticket(name).parent.mkdir(exist_ok=True)
-    files.replace(folder.ticket(name), files.dump({**ticket, "variables": lasting}).encode(), 0o600)
+    add_to_ticket(folder, name, **ticket, **(notes or {}), variables=lasting)
     warnings = record.update([folder], python)
     return _spawn(folder, lock, {**ticket, "variables": variables}), warnings
+
+
+def add_to_ticket(folder: RunFolder, name: str, **notes: object) -> None:
+    ticket = folder.ticket(name)
+    files.replace(ticket, files.dump({**files.load(ticket), **notes}).encode(), 0o600)
 
 
 def keep_lock_from_children() -> Lock:
@@ -69,11 +75,16 @@ def resume(folder: RunFolder) -> None:
     for directory in job.upstream.values() if folder.tickets() else ():
         resume(RunFolder(Path(directory)))
     with folder.exclusively():
-        for name in folder.tickets():
-            if lock := folder.locks.take(name):
-                if ticket := files.load(folder.ticket(name)):
-                    _spawn(folder, lock, ticket)
-                lock.leave_to_child()
+        for name in [*folder.tickets(), *folder.notices()]:
+            restart(folder, name)
+
+
+def restart(folder: RunFolder, name: str) -> None:
+    """Unless it runs. The caller has the folder exclusively."""
+    if lock := folder.locks.take(name):
+        if ticket := files.load(folder.ticket(name)):
+            _spawn(folder, lock, ticket)
+        lock.leave_to_child()
 
 
 def resume_all(record: HostRecord) -> None:

@@ -1,11 +1,12 @@
 """Runs a staged job without Ansible.
 
-driver.pyz FOLDER submit [--retry-failed]   hand what is due to the job's scheduler
+driver.pyz FOLDER submit [OPTION]           hand what is due to the job's scheduler
 driver.pyz FOLDER script                    run a sized job, when its script is started
 driver.pyz FOLDER point TOKEN NAME          run a line of a TaskFile
 driver.pyz FOLDER task TOKEN PART INDEX     run a task of a Slurm array
 driver.pyz FOLDER serve TOKEN ...           do a scheduler's lasting work for a submission
 driver.pyz FOLDER wait                      submit once the jobs upstream have finished
+driver.pyz FOLDER notify NAME               post to the job's `notify` once it has ended
 driver.pyz FOLDER drive TOKEN               on the fleet's Python: hand a submission's points to Ray
 driver.pyz FOLDER nodes                     on the fleet's Python: describe Ray's nodes
 driver.pyz FOLDER install                   on the fleet's Python: install a waiting job's packages on them
@@ -13,7 +14,8 @@ driver.pyz RECORD boot                      start again what a reboot has cut sh
 driver.pyz FOLDER recall TOKEN              stop the points that a dead driver left on Ray
 
 Scripts and queued tasks of earlier releases call `submit`, `script`, `point` and `task`, and this release
-calls `recall` on their drivers. Tickets call `serve` and `wait`. So those must not change.
+calls `recall` on their drivers. Tickets call `serve`, `wait` and `notify`. So those must
+not change.
 """
 
 from __future__ import annotations
@@ -23,7 +25,7 @@ import sys
 from pathlib import Path
 
 from .._host.problem import Problem
-from . import chain, detached, pool, submit, table, waiting
+from . import cancellations, chain, detached, pool, submit, table, waiting
 from .attempts import Policy
 from .folder import RunFolder
 from .host_record import HostRecord
@@ -54,6 +56,11 @@ def _run(folder: RunFolder, verb: str, arguments: list[str]) -> int | str | None
         return _run_one(folder, job, Policy(f"script-{os.getpid()}", job.retries, True), ONLY_POINT)
     if verb == "wait":
         chain.wait_and_submit(folder, detached.keep_lock_from_children())
+    elif verb == "notify":
+        # Only this process needs HTTP and TLS.
+        from . import notifier
+
+        notifier.watch_and_post(folder, arguments[0])
     elif verb == "boot":
         detached.resume_all(HostRecord(folder.path))
     elif verb == "nodes":
@@ -87,10 +94,12 @@ def _run_for(submission: Submission, verb: str, arguments: list[str]) -> int | N
 
 
 def _submit(folder: RunFolder, options: list[str]) -> str | None:
-    if options not in ([], ["--retry-failed"]):
+    if options not in ([], ["--retry-failed"], ["--keep-cancelled"]):
         return "usage: submit.sh [--retry-failed]"
     HostRecord.of_this_user().enter(folder)
-    done = chain.submit_in_turn(folder, retry_failed=bool(options))
+    done = chain.submit_in_turn(
+        folder, retry_failed="--retry-failed" in options, keeps_cancelled="--keep-cancelled" in options
+    )
     for warning in done.warnings:
         print(warning)
     if done.begins_to_wait or done.was_waiting:
@@ -106,6 +115,9 @@ def _run_one(folder: RunFolder, job: Job, policy: Policy, name: str) -> int:
     point = folder.point(job, name)
     if (state := point.state()) in (DONE, RUNNING):
         print(f"{point.path} is already {state}.")
+        return 0
+    if name in cancellations.read(folder).points:
+        print(f"{point.path} was cancelled. `meshfleet retry {job.name}` runs it again.")
         return 0
     if sys.stdout.isatty():
         print(f"The output goes to {point.path / LOG}", flush=True)

@@ -22,8 +22,12 @@ VERSION = 2
 OWN, FETCH_RECORD = ".meshfleet", ".meshfleet-fetched.json"
 MANIFEST, SUBMIT_SCRIPT, TASK_FILE = "manifest.json", "submit.sh", "TaskFile"
 TABLE = "results.csv"
+# In OWN.
+WAITER_LOG, NOTIFY_LOG = "waiter.log", "notify.log"
 # In a point's folder, it leads to the results of the jobs upstream.
 NEEDS = "needs"
+# The names of the notifiers' tickets begin with it.
+NOTICE = "notice-"
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,17 @@ class RunFolder:
         return self.own / "tickets" / f"{name}.json"
 
     def tickets(self) -> list[str]:
-        return sorted(path.stem for path in self.own.glob("tickets/*.json"))
+        """Those of its work."""
+        names = (path.stem for path in self.own.glob("tickets/*.json"))
+        return sorted(name for name in names if not name.startswith(NOTICE))
+
+    def notices(self) -> list[str]:
+        return sorted(path.stem for path in self.own.glob(f"tickets/{NOTICE}*.json"))
+
+    @property
+    def refusal_log(self) -> Path:
+        """Why its packages could not be installed, or why it could not be submitted, at the last try."""
+        return self.own / "refusal.log"
 
     @property
     def adopted(self) -> Path:

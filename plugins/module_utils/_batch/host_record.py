@@ -80,7 +80,8 @@ class HostRecord:
         for folder in folders:
             jobs.pop(str(folder.path), None)
             if job := folder.stored_job():
-                entry = {"name": job.name, "scheduler": job.scheduler, "resumes": bool(folder.tickets())}
+                resumes = bool(folder.tickets() or folder.notices())
+                entry = {"name": job.name, "scheduler": job.scheduler, "resumes": resumes}
                 jobs[str(folder.path)] = entry
         hook = boot.Hook(**before["boot"]) if before.get("boot") else None
         resuming = [folder for folder in folders if jobs.get(str(folder.path), {}).get("resumes")]

@@ -7,7 +7,7 @@ import json
 import os
 import signal
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -110,6 +110,10 @@ class PointFolder:
     def mark_started(self, start: Start) -> None:
         lines = "".join(f"{line}\n" for line in vars(start).values())
         disk.overwrite(f"{self.path}/{STARTED}", lines.encode())
+
+    def mark_moved(self) -> None:
+        """A pause has stopped it. Like one that never left the queue, it has used none of its attempts."""
+        self.mark_started(replace(self.start(), host="", process_group=""))
 
     def contents(self) -> list[str]:
         """The entries that are neither our records nor earlier attempts."""

@@ -13,8 +13,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from .._host import pause
 from .._host.digests import digest
-from . import runner, shares, stopping, summary
+from . import cancellations, runner, shares, stopping, summary
 from .attempts import MOST_LOSSES, Policy
 from .claims import claim
 from .folder import RunFolder
@@ -22,6 +23,9 @@ from .job import SINGLE, Job
 from .locks import Lock, wait_on_host
 from .point_folder import PointFolder
 from .workspace import Workspace
+
+# Between two looks for a cancellation that was made on another host.
+LOOK_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Slot:
 
 @contextlib.contextmanager
 def turn(folder: RunFolder, job: Job, cancelled: Callable[[], bool]) -> Iterator[list[int]]:
-    """A job's submissions take turns, so that its bound holds. So do all sized jobs: each fills the host.
+    """A job's submissions to Ray take turns. So do all sized jobs: each fills the host.
 
     It yields the locks that the points must share.
     """
@@ -55,12 +59,18 @@ class Pool:
         policy: Policy,
         cancelled: Callable[[], bool] = bool,
         shared_locks: Sequence[int] = (),
+        say_why_it_waits: Callable[[str], None] | None = None,
     ) -> None:
+        """Only a pool that can `say_why_it_waits` obeys a pause of its host."""
         self._folder, self._job, self._policy = folder, job, policy
         self._cancelled, self._shared_locks = cancelled, shared_locks
         self._umask = runner.umask()
         self._remaining: deque[str] = deque()
         self._running: dict[str, PointFolder] = {}
+        self._say_why_it_waits, self._is_paused = say_why_it_waits, False
+        # The points that a pause has stopped.
+        self._evicted: set[str] = set()
+        self._next_look = time.monotonic() + LOOK_SECONDS
         # By a signal, as when the host shuts down.
         self.is_stopped = False
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
@@ -69,13 +79,35 @@ class Pool:
     def run(self, names: Iterable[str], slots: list[Slot]) -> None:
         self._remaining.extend(names)
         count = min(len(slots), len(self._remaining))
+        self._obey_pause()
         with ThreadPoolExecutor(count) as threads:
             workers = [threads.submit(self._work, slots, first) for first in range(count)]
             while wait(workers, timeout=0.2).not_done:
                 if self._must_stop():
                     stopping.interrupt(list(self._running.values()))
+                self._obey_pause()
+                self._obey_cancellations()
         for worker in workers:
             worker.result()
+
+    def _obey_pause(self) -> None:
+        if not self._say_why_it_waits:
+            return
+        found = pause.read()
+        self._is_paused = found is not None
+        with contextlib.suppress(OSError):
+            self._say_why_it_waits("this host is paused" if found and self._remaining else "")
+        if found and found.now:
+            running = dict(self._running)
+            self._evicted.update(running)
+            stopping.interrupt(running.values())
+
+    def _obey_cancellations(self) -> None:
+        """On its own host the canceller stops the point, and Slurm stops a task. disBatch cannot."""
+        if self._job.scheduler == "disbatch" and time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + LOOK_SECONDS
+            names = cancellations.read(self._folder).points
+            stopping.interrupt(point for name, point in dict(self._running).items() if name in names)
 
     def _must_stop(self) -> bool:
         return self.is_stopped or self._cancelled()
@@ -94,7 +126,10 @@ class Pool:
         assert slot_lock
         with contextlib.closing(runner.Runner(self._umask)) as supervised:
             while not self._has_no_work():
-                self._run_next(supervised, slot, slot_lock)
+                if self._is_paused:
+                    time.sleep(0.2)
+                else:
+                    self._run_next(supervised, slot, slot_lock)
             slot_lock.release()
             supervised.finish()
 
@@ -107,7 +142,7 @@ class Pool:
             if slot.gpu_variable:
                 variables[slot.gpu_variable] = ",".join(share.things[slot.gpu_variable])
         try:
-            if name := _next(self._remaining):
+            if not self._is_paused and (name := _next(self._remaining)):
                 self._run(name, supervised, locks, variables)
         finally:
             if share:
@@ -117,8 +152,12 @@ class Pool:
         work = Workspace(self._folder.point(self._job, name), self._job, self._folder.inputs)
         # Also a bound for a supervisor that dies before it has counted the attempt.
         for _ in range(1 + self._job.retries + MOST_LOSSES):
-            if not (claimed := claim(work, self._policy)):
+            if self._is_paused:
+                self._remaining.appendleft(name)
                 return
+            if not (claimed := claim(self._folder, work, self._policy)):
+                return
+            self._evicted.discard(name)
             self._running[name] = work.point
             supervised.start(
                 claimed.recipe, work, claimed.start, [claimed.lock.descriptor, *locks], variables
@@ -126,10 +165,13 @@ class Pool:
             outcome = supervised.wait()
             assert outcome
             del self._running[name]
+            if outcome.code is None and name in self._evicted:
+                work.point.mark_moved()
+                self._remaining.appendleft(name)
             summary.note_end(work.point, outcome.code)
             claimed.lock.release()
             # A supervisor that answers without a code was told to stop, or cannot write.
-            is_stopped = outcome.code is None and not outcome.is_lost
+            is_stopped = outcome.code is None and (not outcome.is_lost or name in self._evicted)
             start = replace(claimed.start, host="here")
             if is_stopped or not self._policy.tries_again(start, outcome.code) or self._must_stop():
                 return

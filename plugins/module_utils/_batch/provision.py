@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .._host import uv
+from .._host.problem import Problem
 from .._host.stages import Context
-from . import environments, shell, submit, waiting
+from . import environments, notices, shell, submit, waiting
 from .contract import Request
 from .folder import RunFolder
 from .job import Job
@@ -25,14 +27,28 @@ def provide(context: Context, requests: Iterable[Request]) -> None:
     for request in requests:
         job, folder = request.job, RunFolder(Path(request.job.directory))
         if job.scheduler != "ray":
-            _provide_here(context, folder, job)
+            with _noting_failure(context, folder, request):
+                _provide_here(context, folder, job)
         elif (
             job.packages["digest"] not in on_ray
             and not context.changes.check_mode
             and _will_wait(folder, request)
         ):
-            install_ahead(folder, job)
+            with _noting_failure(context, folder, request):
+                install_ahead(folder, job)
             on_ray.add(job.packages["digest"])
+
+
+@contextlib.contextmanager
+def _noting_failure(context: Context, folder: RunFolder, request: Request) -> Iterator[None]:
+    """Installing may take long enough for the user to have left."""
+    try:
+        yield
+    except Problem as problem:
+        if request.state != "staged" and not context.changes.check_mode:
+            with folder.exclusively():
+                notices.tell_of_refusal(folder, problem)
+        raise
 
 
 def _provide_here(context: Context, folder: RunFolder, job: Job) -> None:

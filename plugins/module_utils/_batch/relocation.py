@@ -17,7 +17,7 @@ def settle(folder: RunFolder) -> None:
         for submission in folder.submissions.glob("*"):
             (submission / "cancelled").touch()
             (submission / "ended").touch()
-        for name in folder.tickets():
+        for name in [*folder.tickets(), *folder.notices()]:
             folder.ticket(name).unlink()
         waiting.forget_obstacle(folder)
     if is_copy or not folder.id_file.exists():

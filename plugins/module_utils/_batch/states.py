@@ -24,6 +24,8 @@ def detailed(progress: Progress) -> str:
         return "held back"
     if progress.failed:
         return "failed"
+    if progress.cancelled and not progress.abandoned:
+        return "cancelled"
     return "interrupted" if progress.interrupted or progress.was_submitted else "staged"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 import secrets
@@ -15,6 +16,7 @@ from typing import Any
 
 from .._host.host import read_text
 from .._host.problem import Problem
+from . import cancellations
 from . import folder as files
 from .attempts import MOST_LOSSES, Policy
 from .folder import RunFolder
@@ -23,6 +25,9 @@ from .point_folder import DONE, INTERRUPTED, RUNNING, WAITING, PointFolder
 from .points import Point
 from .recipe import Recipe
 from .schedulers.slurm import commands, environment
+
+# The mark of a submission whose processes let one point be cancelled. Earlier releases' lack it.
+HEEDS_CANCELLATIONS = "heeds-cancellations"
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Submission:
         new = cls(folder, f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}")
         new.path.mkdir(parents=True)
         new.write_points(names)
+        new.mark(HEEDS_CANCELLATIONS)
         example = folder.point(job, names[0]).record()["values"]
         # Its own copy of the job, so that a later staging does not change what is queued.
         copy = asdict(replace(job, axes=[], extras={}))
@@ -84,7 +90,10 @@ class Submission:
 
     def has_come_to_rest(self) -> bool:
         """Whether each point has been started, and none runs. The last is the likeliest to show otherwise."""
-        points = (self.folder.point(self.job, name) for name in reversed(self.points()))
+        cancelled = cancellations.read(self.folder).points
+        points = (
+            self.folder.point(self.job, name) for name in reversed(self.points()) if name not in cancelled
+        )
         return all(point.state() not in (WAITING, RUNNING) for point in points)
 
     def slurm_name(self, part: str = "all") -> str:
@@ -94,6 +103,16 @@ class Submission:
         if self.job.scheduler not in ON_SLURM:
             return []
         return [task for task in self.slurm.tasks(*filters) if task.name.startswith(self.slurm_name(""))]
+
+    def tasks_for(self, name: str) -> list[commands.Task]:
+        """Slurm's tasks that have this point and no other."""
+        parts = functools.cache(self.points)
+
+        def is_for_it(task: commands.Task) -> bool:
+            names = parts(task.name.rpartition(".")[2])
+            return names == [name] if task.index is None else names[task.index] == name
+
+        return list(filter(is_for_it, self.queued()))
 
     def endings(self) -> list[str]:
         """How Slurm ended its tasks, for the few minutes that it remembers. One that never ran has no log."""
@@ -153,6 +172,16 @@ def every(folder: RunFolder) -> Iterator[Submission]:
         yield Submission(folder, file.parent.name)
 
 
+def later_than(submission: Submission) -> list[Submission]:
+    """Oldest first."""
+    later = (path for path in submission.folder.submissions.iterdir() if path.name > submission.token)
+    return [
+        Submission(submission.folder, path.name)
+        for path in sorted(later)
+        if (path / "submission.json").exists()
+    ]
+
+
 def end_those_that_are_done(folder: RunFolder) -> None:
     """Their drivers or tasks may take a moment more, and must not seem to hold a restaged point."""
     for one in (one for one in every(folder) if not one.has("ended")):
@@ -187,6 +216,7 @@ class Queue:
         self.has_driver = False
         self._holders: dict[str, Submission] = {}
         self._requeued: set[str] = set()
+        self.cancelled = cancellations.read(folder)
         for submission in every(folder):
             if submission.has("ended"):
                 continue
@@ -204,10 +234,11 @@ class Queue:
 
     def holds(self, point: PointFolder) -> bool:
         """Whether one of them has yet to start this point, or to start it again."""
-        if not (submission := self._holders.get(point.name)):
+        if not (submission := self._holders.get(point.name)) or point.name in self.cancelled.points:
             return False
         if (start := point.start()).submission != submission.token:
-            return True
+            # A later submission that has had it, and is over, has taken its turn. Tokens begin with the time.
+            return not (start.submission[:1].isdigit() and start.submission > submission.token)
         state, code = point.state(), point.exit_code()
         if state == INTERRUPTED and point.name in self._requeued:
             return True
@@ -216,11 +247,13 @@ class Queue:
 
     def alike(self, names: list[str]) -> list[list[str]]:
         """In groups, for which `holds` gives one answer if the points' folders are alike."""
-        if not self._holders:
+        if not self._holders and not self.cancelled.points:
             return [names]
         groups: dict[object, list[str]] = defaultdict(list)
         for name in names:
-            groups[id(self._holders.get(name)), name in self._requeued].append(name)
+            groups[id(self._holders.get(name)), name in self._requeued, name in self.cancelled.points].append(
+                name
+            )
         return list(groups.values())
 
     def submitted(self) -> list[str]:

@@ -1,16 +1,13 @@
-"""Starting and cancelling a staged job's work. What is started outlives its caller."""
+"""Starting a staged job's work. What is started outlives its caller."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-
-from .._host.host import wait_for
 from .._host.problem import Problem
-from . import detached, relocation, stopping, trial, waiting
+from . import cancellations, detached, trial
 from .attempts import Policy
 from .folder import NEEDS, RunFolder
 from .job import Job
-from .point_folder import INTERRUPTED, RUNNING, PointFolder
+from .point_folder import RUNNING
 from .points import Point, expand
 from .recipe import Recipe
 from .schedulers.base import Scheduler
@@ -27,7 +24,6 @@ SCHEDULERS: dict[str, Scheduler] = {
     "slurm": SlurmScheduler(),
     "disbatch": DisbatchScheduler(),
 }
-CANCEL_SECONDS = 120
 
 
 def due(folder: RunFolder, job: Job, queue: Queue, *, retry_failed: bool) -> list[str]:
@@ -40,7 +36,9 @@ def due(folder: RunFolder, job: Job, queue: Queue, *, retry_failed: bool) -> lis
     ]
 
 
-def submit(folder: RunFolder, *, retry_failed: bool, is_attended: bool) -> tuple[int, list[str]]:
+def submit(
+    folder: RunFolder, *, retry_failed: bool, is_attended: bool, keeps_cancelled: bool
+) -> tuple[int, list[str]]:
     """Return how many points were submitted, and any warnings. The caller has the folder exclusively.
 
     A job that has waited for others is not attended: its placement was checked when it began to wait.
@@ -48,6 +46,8 @@ def submit(folder: RunFolder, *, retry_failed: bool, is_attended: bool) -> tuple
     job, queue = folder.staged_job(), Queue(folder)
     _retire(queue.over)
     names = due(folder, job, queue, retry_failed=retry_failed)
+    if keeps_cancelled:
+        names = [name for name in names if name not in queue.cancelled.points]
     if not names:
         return 0, []
     if lost := next((name for name in names if not folder.point(job, name).record()), None):
@@ -63,6 +63,8 @@ def submit(folder: RunFolder, *, retry_failed: bool, is_attended: bool) -> tuple
         submission.mark("attended")
     lock = folder.locks.take(submission.token)
     assert lock, "the token is new"
+    if not keeps_cancelled:
+        cancellations.forget(folder)
     try:
         scheduler.start(submission, lock, variables)
     except Problem as problem:
@@ -84,44 +86,8 @@ def check_ahead(folder: RunFolder, job: Job) -> list[str]:
 
 def is_busy(folder: RunFolder) -> bool:
     """Whether any of its points is running or queued."""
-    return bool(Queue(folder).alive or _unfinished(folder, folder.staged_job())[0])
-
-
-def active(folder: RunFolder) -> bool:
-    """Whether there is anything to cancel."""
-    job = folder.stored_job()
-    if not job:
-        return False
-    running, interrupted = _unfinished(folder, job)
-    if running or waiting.is_waiting(folder) or (folder.tickets() and not folder.is_copy):
-        return True
-    return bool(Queue(folder).alive or _with_orphans(folder) or stopping.strays(interrupted))
-
-
-def cancel(folder: RunFolder) -> None:
-    with folder.exclusively():
-        relocation.settle(folder)
-        job, queue = folder.staged_job(), Queue(folder)
-        waiting.forget_obstacle(folder)
-        for name in folder.tickets():
-            detached.give_up_ticket(folder, name)
-        for submission in queue.alive:
-            submission.mark("cancelled")
-            SCHEDULERS[submission.job.scheduler].cancel(submission)
-        for submission in _with_orphans(folder):
-            SCHEDULERS[submission.job.scheduler].stop_orphans(submission)
-            submission.mark("cancelled")
-        unfinished = [point for points in _unfinished(folder, job) for point in points]
-
-    def has_ended() -> bool:
-        stopping.end_strays(stopping.interrupt(unfinished))
-        return not active(folder)
-
-    if not wait_for(has_ended, CANCEL_SECONDS, 0.5):
-        raise Problem(
-            f"Job {job.name} still runs {CANCEL_SECONDS} s after it was cancelled.",
-            "Run this again. What you started by hand on another host, you must end there.",
-        )
+    points = folder.existing_points(folder.staged_job())
+    return bool(Queue(folder).alive) or any(point.state() == RUNNING for point in points)
 
 
 def _retire(over: list[Submission]) -> None:
@@ -130,15 +96,3 @@ def _retire(over: list[Submission]) -> None:
         submission.mark("ended")
         if submission.folder.ticket(submission.token).exists():
             detached.give_up_ticket(submission.folder, submission.token)
-
-
-def _unfinished(folder: RunFolder, job: Job) -> tuple[list[PointFolder], list[PointFolder]]:
-    """The running points and the interrupted ones, also those that the sweep has lost since they began."""
-    found: dict[str, list[PointFolder]] = defaultdict(list)
-    for point in folder.existing_points(job):
-        found[point.state()].append(point)
-    return found[RUNNING], found[INTERRUPTED]
-
-
-def _with_orphans(folder: RunFolder) -> list[Submission]:
-    return [one for one in Queue(folder).over if SCHEDULERS[one.job.scheduler].has_orphans(one)]

@@ -8,13 +8,14 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._batch.cancellations import CANCELLED
 from .._batch.census import QUEUED, Census
 from .._batch.contract import Progress
 from .._batch.point_folder import DONE, EXIT, FAILED, INTERRUPTED, RUNNING, STARTED, WAITING, PointFolder
 from .._host.text import duration, table
 
 # In the order in which they are shown.
-STATES = (RUNNING, FAILED, INTERRUPTED, WAITING, DONE)
+STATES = (RUNNING, FAILED, INTERRUPTED, CANCELLED, WAITING, DONE)
 # A job with more points shows only a few in each state.
 MOST_POINTS, FEW = 50, 10
 
@@ -29,6 +30,8 @@ def collect(census: Census, progress: Progress, only: str | None, *, every: bool
             if state == WAITING:
                 reason = in_slurm.get(name) or _why_it_waits(progress, is_queued=name in queued)
                 details = {"host": None, "seconds": None, "exit_code": None, "reason": reason}
+            elif state == CANCELLED:
+                details = {"host": None, "seconds": None, "exit_code": None, "reason": ""}
             else:
                 details = _attempt(census.folder.point(census.job, name), state)
             points.append({"name": name, "state": state, **details})

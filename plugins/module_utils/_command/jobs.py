@@ -24,7 +24,7 @@ meshfleet jobs train                   Its points, and why any waits
 meshfleet jobs train --state failed    Only those that failed
 meshfleet jobs ~/runs/old              By its run folder, which is listed from then on
 """
-COUNTS = ("points", "done", "failed", "interrupted", "running", "waiting")
+COUNTS = ("points", "done", "failed", "interrupted", "cancelled", "running", "waiting")
 JOB_STATES = ("staged", "waiting", "running", "finished", "failed", "cancelled")
 Item = dict[str, Any]
 

@@ -27,6 +27,9 @@ from .._host.text import printable
 
 VERBS = {
     "jobs": "List this host's jobs, or one job's points",
+    "logs": "Show or follow the log of a job, a point or a model",
+    "cancel": "Stop a job, or one of its points",
+    "retry": "Run again what has failed or was cancelled in a job",
     "results": "Rank a job's points by their results",
     "top": "Show each host's real load, and what is reserved by whom",
     "models": "List the models, with their state and speed",
@@ -35,6 +38,7 @@ VERBS = {
 }
 EXAMPLES = """
 meshfleet jobs               How far is each job?
+meshfleet logs train -f      What are its points writing?
 meshfleet results train      Which points are best so far?
 meshfleet COMMAND --help     Options and examples
 """

@@ -23,7 +23,7 @@ def names() -> list[str]:
     return []
 
 
-def show(name: str, follow: bool) -> NoReturn:
+def show(name: str, follow: bool, last_lines: int | None = None) -> NoReturn:
     rank = next(rank for rank in published.ranks() if rank.name == name)
     # Without the right to read it, journalctl would show an empty log and succeed.
     allowed = run_command(["journalctl", "--system", "--quiet", "--lines=0"])
@@ -38,7 +38,8 @@ def show(name: str, follow: bool) -> NoReturn:
     if (others := [host for host in hosts if host != rank.host]) and CONTROLLER_VARIABLE not in os.environ:
         note = f"{name} also runs on {', '.join(others)}. On your controller, this command shows all ranks."
         print(printable(note), file=sys.stderr, flush=True)
-    options = ["--no-pager", "--no-hostname", "--quiet", "--output=short-iso", f"--lines={LINES}"]
+    lines = LINES if last_lines is None else last_lines
+    options = ["--no-pager", "--no-hostname", "--quiet", "--output=short-iso", f"--lines={lines}"]
     os.execvp(
         "journalctl", ["journalctl", f"--unit={rank.unit}", *options, *(["--follow"] if follow else [])]
     )

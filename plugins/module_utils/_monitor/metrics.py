@@ -12,7 +12,7 @@ from .findings import UP_PHASES
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 PREFIX = "meshfleet_"
-POINT_STATES = ("done", "failed", "interrupted", "running", "waiting")
+POINT_STATES = ("done", "failed", "interrupted", "cancelled", "running", "waiting")
 HELP = {
     "paused": "1 while the owner has paused this host.",
     "cpus": "The host's CPUs.",

@@ -118,6 +118,9 @@ def stored_document(text: str) -> dict[str, Any] | None:
 def _holds_secret(mapping: str, key: str, value: object) -> bool:
     if ENVIRONMENT.search(mapping):
         return not TUNING.fullmatch(key)
+    if key == "notify":
+        # A job's webhook.
+        return True
     # Not a count, such as bytes_per_token.
     return bool(SECRET_KEY.search(key)) and not isinstance(value, (int, float))
 

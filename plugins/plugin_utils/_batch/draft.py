@@ -20,7 +20,7 @@ from .configs import Config
 from .projects import Project
 from .site import Site, Source
 
-COMMON_KEYS = "name directory state retry_failed on_change fetch env setup slurm".split()
+COMMON_KEYS = "name directory state retry_failed on_change fetch notify env setup slurm".split()
 POINT_KEYS = "scheduler resources parallel seed timeout retries".split()
 
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from ...module_utils._batch import listing
 from ...module_utils._batch.contract import Listing, Request, Version1
+from ...module_utils._host import webhook
 from ...module_utils._host.problem import Problem
 from .._fields import Fields, plain_name
 from .._problems import HostProblem, refuse_any
@@ -102,6 +103,9 @@ def _add(
     state, on_change = fields.choice("state", STATES), fields.choice("on_change", ("refuse", "keep", "redo"))
     fetch = outputs.fetch(fields, site, output)
     fetch_to = fetch.to if fetch else None
+    # Blank is none, so that a variable can turn it off.
+    url = fields.values.get("notify", "")
+    notify = webhook.check(url, "notify") if url != "" else ""
     lister = sending.Lister(site, [output, fetch_to] if fetch_to else [output])
     owner = f"{site.host}:{fields.text('name')}"
     for draft in drafts.jobs:
@@ -119,6 +123,7 @@ def _add(
             sent=sent,
             copied={name: source.path for name, source in draft.files.items() if source.on_host},
             configs=copies,
+            notify=notify,
             fetch_to=str(fetch_to) if fetch_to and site.is_local else "",
             reports=str(output) if site.is_local else "",
             provenance=provenance.of(

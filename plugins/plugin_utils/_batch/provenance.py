@@ -17,7 +17,7 @@ from ...module_utils._host.host import run_command
 
 COLLECTION = Path(__file__).parents[3]
 # They say what to do now, and not what the job is.
-PASSING = ("state", "retry_failed", "on_change", "adopt", "fetch", "submit")
+PASSING = ("state", "retry_failed", "on_change", "adopt", "fetch", "notify", "submit")
 
 
 def of(definition: Mapping[str, Any], source: Path) -> Provenance:

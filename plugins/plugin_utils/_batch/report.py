@@ -16,7 +16,7 @@ from .._problems import HostProblem
 from .._reports.report import Column, Item, Picture, Report, no_answer, tabulate
 from . import ranking, sweep_plots
 
-COUNTS = ("done", "failed", "interrupted", "running", "waiting")
+COUNTS = ("done", "failed", "interrupted", "cancelled", "running", "waiting")
 PICTURE = Path(__file__).with_name("picture.html.j2")
 # The saved report has more.
 SHOWN_FAILURES = 10
@@ -35,12 +35,13 @@ def status(answers: Mapping[str, Summary | list[Problem]], errors: Mapping[str, 
             items.append(_item(host, job))
             problems += _problems(host, job)
         skipped += [{"host": host, "name": name, "reason": why} for name, why in answer.skipped.items()]
+    counts = [name for name in COUNTS if name != "cancelled" or any(item.get(name) for item in items)]
     columns: dict[str, Column] = {
         "HOST": "host",
         "JOB": "name",
         "SCHEDULER": "scheduler",
         "STATE": "state",
-        **{name.upper(): _count(name) for name in ("nodes", "points", *COUNTS)},
+        **{name.upper(): _count(name) for name in ("nodes", "points", *counts)},
         "FOLDER": "directory",
     }
     notes = _footer(items, skipped)

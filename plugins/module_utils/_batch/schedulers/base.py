@@ -38,6 +38,9 @@ class Scheduler(abc.ABC):
     def cancel(self, submission: Submission) -> None:  # noqa: B027 (our own processes obey the mark)
         """Take back a submission that has just been marked as cancelled."""
 
+    def cancel_point(self, submission: Submission, name: str) -> None:  # noqa: B027 (likewise)
+        """Take back a point that has just been listed among the cancellations."""
+
     def has_orphans(self, submission: Submission) -> bool:
         """Whether points may still run on other hosts, though the submission is over."""
         return False

@@ -30,6 +30,7 @@ from .base import Scheduler, detach, raise_open_file_limit
 GPU_VARIABLES = {"nvidia": "CUDA_VISIBLE_DEVICES", "amd": "HIP_VISIBLE_DEVICES"}
 # Fewer fit within the usual limit of open files, which the points would otherwise inherit raised.
 MANY_SLOTS = 150
+NO_TURN = contextlib.nullcontext(list[int]())
 REMEDY = "Ask for less under `resources`, or use another scheduler."
 
 
@@ -51,8 +52,17 @@ class LocalScheduler(Scheduler):
             submission.say_why_it_waits(problem.cause.rstrip("."))
             wait_for(submission.is_cancelled, 2)
         submission.say_why_it_waits("")
-        with pool.turn(folder, job, submission.is_cancelled) as shared_locks:
-            workers = pool.Pool(folder, job, submission.policy, submission.is_cancelled, shared_locks)
+        # A sweep's submissions share its slots, so a point that is retried need not wait for all the others.
+        turn = pool.turn(folder, job, submission.is_cancelled) if job.layout == SINGLE else NO_TURN
+        with turn as shared_locks:
+            workers = pool.Pool(
+                folder,
+                job,
+                submission.policy,
+                submission.is_cancelled,
+                shared_locks,
+                submission.say_why_it_waits,
+            )
             file, found = HostRecord.of_this_user().shares_file, slots(job, _offered(), os.environ)
             if len(found) > MANY_SLOTS:
                 raise_open_file_limit()

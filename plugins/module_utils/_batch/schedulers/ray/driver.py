@@ -9,15 +9,16 @@ from dataclasses import replace
 from typing import Any
 
 from ...._host.problem import Problem
-from ... import commits, pool, summary
+from ... import cancellations, commits, pool, summary
 from ...claims import claim
 from ...point_folder import INTERRUPTED, Start
 from ...points import Point
-from ...submissions import Submission
+from ...submissions import Submission, later_than
 from ...workspace import Workspace
-from .events import Chunk, Ended, Event, Logged, Running
+from .events import Chunk, Ended, Event, Evicted, Logged, Running
 from .fleet import Fleet, NoAnswer, NodeFault
 from .nodes import Nodes, Visit
+from .offers import Offer
 from .receiving import Attempt, Task
 from .seats import Seats
 
@@ -43,7 +44,7 @@ def drive(submission: Submission) -> None:
     code, seats = submission.folder.driver.read_bytes(), Seats(cancelled)
     with pool.turn(submission.folder, submission.job, cancelled), seats.seat():
         with seats.connecting():
-            if submission.is_cancelled():
+            if submission.is_cancelled() or _was_done_for_us(submission):
                 return
             fleet = Fleet(submission.folder, submission.job, code)
         try:
@@ -63,6 +64,17 @@ def drive(submission: Submission) -> None:
             fleet.is_closed = True
 
 
+def _was_done_for_us(submission: Submission) -> bool:
+    """By the driver before this one."""
+    points = (submission.folder.point(submission.job, name) for name in submission.points())
+    is_done = not submission.has("prepared") and not any(
+        submission.policy.next_start(point, point.state()) for point in points
+    )
+    if is_done:
+        submission.mark("ready")
+    return is_done
+
+
 def recall(submission: Submission) -> None:
     """Stop the points that a dead driver has left."""
     fleet = Fleet(submission.folder, submission.job, submission.folder.driver.read_bytes())
@@ -74,7 +86,10 @@ class Driver:
         self._submission, self._folder, self._job = submission, submission.folder, submission.job
         self._fleet, self._nodes, self._policy = fleet, Nodes(submission, fleet), submission.policy
         self._queue = deque(submission.points())
-        self._ours = set(self._queue)
+        # The rules for each point that is ours to run.
+        self._policies = dict.fromkeys(self._queue, self._policy)
+        self._latest = submission
+        self._cancelled: frozenset[str] = frozenset()
         # By their streams.
         self._tasks: dict[Any, Task] = {}
         # Points that a host may still have: by name, that host and the time until which it is waited for.
@@ -85,6 +100,8 @@ class Driver:
         self._batch_size, self._next_poll = 1, 0.0
         self._returns_until = time.monotonic() + (RETURN_SECONDS if submission.has("prepared") else 0)
         self._visited: set[str] = set()
+        # The nodes that took points at the last poll.
+        self._hosts: dict[str, Offer] = {}
 
     def drive(self) -> None:
         try:
@@ -96,7 +113,7 @@ class Driver:
                     self._poll()
                 # Twice the slots, so that none idles while its next point travels.
                 window = self._job.parallel or 2 * self._nodes.capacity
-                while self._queue and self._nodes.usable and len(self._tasks) < window:
+                while self._queue and self._hosts and len(self._tasks) < window:
                     self._dispatch(min(self._batch_size, 1 + len(self._queue) // window))
                 if not self._tasks and (self._queue or self._parked):
                     time.sleep(POLL_SECONDS)
@@ -113,7 +130,8 @@ class Driver:
         sent: list[tuple[Point, Start]] = []
         while self._queue and len(sent) < count:
             work = self._workspace(name := self._queue.popleft())
-            if not self._may_have_a_result(work) and (claimed := claim(work, self._policy)):
+            policy = self._policies.get(name, self._policy)
+            if not self._may_have_a_result(work) and (claimed := claim(self._folder, work, policy)):
                 start = replace(claimed.start, task=key)
                 work.point.mark_started(start)
                 attempts[name] = Attempt(work, claimed.lock, start, claimed.recipe.files)
@@ -121,7 +139,7 @@ class Driver:
                 # It may be what brings its nodes down, so no other goes after it.
                 count = 0 if start.losses else count
         if sent:
-            self._tasks[self._fleet.run(self._nodes.usable, sent)] = Task(key, attempts, time.monotonic())
+            self._tasks[self._fleet.run(self._hosts, sent)] = Task(key, attempts, time.monotonic())
 
     def _may_have_a_result(self, work: Workspace) -> bool:
         """Park the point if it was on a node that has yet to come back."""
@@ -150,6 +168,8 @@ class Driver:
                 task.note_running(event)
             elif isinstance(event, Logged):
                 task.add_to_log(event)
+            elif isinstance(event, Evicted):
+                task.attempts[event.name].is_evicted = True
             elif isinstance(event, Chunk):
                 task.add_to_archive(event, self._folder.own)
             elif isinstance(event, Ended):
@@ -172,10 +192,12 @@ class Driver:
             summary.note_end(attempt.work.point, code)
         attempt.lock.release()
         name, start = attempt.work.point.name, attempt.start
-        if attempt.is_stale or code == 0 or name not in self._ours or self._submission.is_cancelled():
+        if attempt.is_stale or code == 0 or not (policy := self._policies.get(name)):
+            return
+        if name in self._cancelled or self._submission.is_cancelled():
             return
         # What an earlier submission left has yet to have its turn in this one.
-        if start.submission != self._policy.token or self._policy.tries_again(start, code):
+        if start.submission != policy.token or policy.tries_again(start, code):
             self._queue.appendleft(name)
         elif code is None:
             print(f"{name} has lost its node {start.losses + 1} times, and is not tried again.", flush=True)
@@ -207,14 +229,17 @@ class Driver:
                     task.attempts.pop(name).lock.release()
                     self._parked[name] = (task.host, time.monotonic() + RETURN_SECONDS)
             self._nodes.visit_again(task.host, leave_out=leave_out)
+        # Before any further point is sent to a node that has been left out.
+        self._next_poll = 0
         self._finish(stream)
 
     def _poll(self) -> None:
-        now, before = time.monotonic(), set(self._nodes.usable.values())
+        now, before = time.monotonic(), self._hosts
         self._next_poll = now + POLL_SECONDS
         for visit in self._nodes.poll():
             self._attach_to_survivors(visit)
-        have_changed = before != set(self._nodes.usable.values())
+        self._hosts = self._nodes.unpaused
+        have_changed = before != self._hosts
         for stream, task in [*self._tasks.items()]:
             if task.node_id in self._fleet.dead:
                 print(f"{task.host} is lost, with {', '.join(task.attempts) or 'no point'}.", flush=True)
@@ -227,9 +252,40 @@ class Driver:
         gone = self._visited - self._fleet.alive.keys()
         self._unpark([name for name, (host, until) in self._parked.items() if now > until or host in gone])
         self._discards = self._fleet.ray.wait(self._discards, num_returns=len(self._discards), timeout=0)[1]
-        self._submission.say_why_it_waits("" if self._nodes.usable else "no Ray node that can run it is up")
+        self._submission.say_why_it_waits(
+            self._nodes.why_none_takes_points() if self._queue or not self._tasks else ""
+        )
         if self._submission.is_cancelled():
             self._cancel()
+        else:
+            self._stop_cancelled_points()
+            self._take_on_later_submissions()
+
+    def _stop_cancelled_points(self) -> None:
+        before, self._cancelled = self._cancelled, cancellations.read(self._folder).points
+        if self._cancelled - before:
+            self._queue = deque(name for name in self._queue if name not in self._cancelled)
+        for stream, task in [*self._tasks.items()] if self._cancelled else ():
+            runs = [(task.key, name) for name in task.attempts if name in self._cancelled]
+            if runs and not task.node_id:
+                self._withdraw(stream)
+            elif runs and (not task.stopping or self._fleet.ray.wait([task.stopping], timeout=0)[0]):
+                task.stopping = self._fleet.tell(task.host, "stop", runs)
+
+    def _take_on_later_submissions(self) -> None:
+        """Their drivers wait for this one, and a retried point should not. They then find the work done."""
+        for later in later_than(self._latest):
+            if later.job == self._job and self._folder.locks.is_held(later.token):
+                # It is still being made, and its points may still count as cancelled.
+                if not self._folder.ticket(later.token).exists():
+                    return
+                self._cancelled = cancellations.read(self._folder).points
+                self._policies.update(dict.fromkeys(later.points(), later.policy))
+                queued = set(self._queue)
+                self._queue.extend(name for name in later.points() if name not in queued)
+            elif self._folder.locks.is_held("the job"):
+                return
+            self._latest = later
 
     def _withdraw(self, stream: Any) -> None:
         self._fleet.cancel(stream)

@@ -24,6 +24,13 @@ class Logged:
 
 
 @dataclass(frozen=True)
+class Evicted:
+    """A pause of the node stops the running point."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Chunk:
     """The next part of the archive of the point that ends next."""
 
@@ -51,4 +58,4 @@ class Returned:
     seconds_a_point: float
 
 
-Event = Union[Running, Logged, Chunk, Ended, Returned]
+Event = Union[Running, Logged, Evicted, Chunk, Ended, Returned]

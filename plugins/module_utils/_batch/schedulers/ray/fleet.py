@@ -110,7 +110,7 @@ class Fleet:
 
     def collect(self, node: Offer, task: str, name: str, *, is_running: bool) -> Any:
         """Ray has forgotten a point whose driver died, so this task stands for it, and takes its share."""
-        reservation = self._reservation if is_running and node.room(self._job) else {}
+        reservation = self._reservation if is_running and node.room(self._job) and not node.is_paused else {}
         return self._stream.options(**reservation, label_selector={HOST_LABEL: node.host}).remote(
             tasks.collect, self._spool, self._job, task, name
         )

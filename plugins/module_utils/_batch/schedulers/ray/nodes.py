@@ -51,8 +51,21 @@ class Nodes:
         self._threads, self._began = ThreadPoolExecutor(MOST_THREADS), time.monotonic()
 
     @property
+    def unpaused(self) -> dict[str, Offer]:
+        """Those of the usable nodes that take points."""
+        alive = self._fleet.alive
+        return {host: node for host, node in self.usable.items() if not alive.get(host, node).is_paused}
+
+    @property
     def capacity(self) -> int:
-        return sum(node.room(self._job) for node in self.usable.values())
+        return sum(node.room(self._job) for node in self.unpaused.values())
+
+    def why_none_takes_points(self) -> str:
+        if self.unpaused:
+            return ""
+        if self.usable:
+            return f"{' and '.join(sorted(self.usable))} {'is' if len(self.usable) == 1 else 'are'} paused"
+        return "no Ray node that can run it is up"
 
     def visit_all(self) -> list[Visit]:
         """At first, so that what is wrong on any node is reported before a point runs."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ... import archives, disk
 from ...locks import Lock
@@ -25,6 +25,7 @@ class Attempt:
     # Whether the point has been staged or run anew since, so that this is only an earlier one.
     is_stale: bool = False
     has_logged: bool = False
+    is_evicted: bool = False
 
 
 @dataclass
@@ -40,6 +41,8 @@ class Task:
     withdraw_at: float = math.inf
     # The points whose output has been stored.
     stored: list[str] = field(default_factory=list)
+    # The call that stops its cancelled points.
+    stopping: Any = None
     _archive: IO[bytes] | None = None
 
     def note_running(self, event: Running) -> None:
@@ -70,6 +73,9 @@ class Task:
             self._unpack(event, point.path)
             if event.unchanged:
                 work.tree.link(event.unchanged)
+            if attempt.is_evicted and event.code is None:
+                point.mark_moved()
+                attempt.start = point.start()
         self.stored.append(event.name)
         return attempt
 

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from ...._host import pause
 from ...._host.host import wait_for
 from ...._ray.published import CACHE
 from ... import disk, launch, shares, stopping
@@ -21,7 +22,7 @@ from ...recipe import Recipe
 from ...runner import Runner
 from ...workspace import Workspace
 from . import offers
-from .events import Chunk, Ended, Event, Logged, Returned, Running
+from .events import Chunk, Ended, Event, Evicted, Logged, Returned, Running
 from .spool import CHUNK_BYTES, Spool, pack
 
 # A task starts no point after this, and gives its others back once one has taken as long.
@@ -34,6 +35,11 @@ LONGEST_SLEEP_SECONDS = 60
 
 def run(spool: Spool, job: Job, attempts: list[tuple[Point, Start]], umask: int) -> Iterator[list[Event]]:
     remaining, events, runner = deque(attempts), list[Event](), _runner(umask)
+    if pause.is_paused():
+        # It was sent before Ray knew. The wait keeps it from circling until then.
+        time.sleep(0.5)
+        yield [_returned(remaining, TASK_SECONDS)]
+        return
     yield [_running(attempts[0][0].name)]
     # Ray names each task's GPUs there, and uses a worker for many tasks.
     launch.reread_environment()
@@ -180,3 +186,6 @@ def _follow(point: PointFolder, name: str, wait: Callable[[float], object]) -> I
         if text:
             position += len(text)
             yield [Logged(name, text)]
+        if (paused := pause.read()) and paused.now:
+            yield [Evicted(name)]
+            stopping.interrupt([point])

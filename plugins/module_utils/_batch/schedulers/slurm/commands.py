@@ -167,6 +167,12 @@ class Slurm:
         else:
             self._must("scancel", *_on(clusters), *sorted({task.job_id for task in tasks}))
 
+    def cancel_task(self, task: Task) -> None:
+        """Without the rest of its array. An id is of no use while the cluster is not known."""
+        if self.clusters != "all" and "," not in self.clusters:
+            which = task.job_id if task.index is None else f"{task.job_id}_{task.index}"
+            self._must("scancel", *_on(self.clusters), which)
+
     @property
     def clusters(self) -> str:
         """Where our jobs are, or will be sent. Empty for the local cluster."""

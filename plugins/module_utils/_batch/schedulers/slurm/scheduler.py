@@ -54,6 +54,11 @@ class SlurmScheduler(Scheduler):
         if tasks := submission.queued():
             submission.slurm.cancel(tasks)
 
+    def cancel_point(self, submission: Submission, name: str) -> None:
+        """A point that shares its allocation, or that Slurm has yet to get, sees to that itself."""
+        for task in submission.tasks_for(name):
+            submission.slurm.cancel_task(task)
+
 
 def _submit_script(submission: Submission) -> None:
     script = submission.folder.path / submission.example.argv[-1]
