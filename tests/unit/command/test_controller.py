@@ -1,18 +1,25 @@
 """The command on a controller."""
 
 import json
+import os
+import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.host import wait_for
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._remote_command import calls, options, scripts
 from ansible_collections.meshfleet.compute.plugins.plugin_utils._remote_command.target import Target
 from tests.lab.layout import REPOSITORY
 from tests.unit.command import program
 from tests.unit.command.controller import COMMAND, Controller
+
+RANKED = {"sweep": {"n": [1, 2]}, "results": {"file": "m.json", "maximize": "n"}}
 
 
 @pytest.fixture
@@ -49,6 +56,52 @@ def test_jobs_are_merged_and_the_hosts_that_cannot_answer_are_named(controller, 
     assert not (controller.path / "other/ssh-arguments").exists()
 
 
+def test_a_verb_finds_its_jobs_host_or_asks_which(controller, submit):
+    controller.list_hosts(batch=["desktop", "server"])
+    submit("server", "tune", """echo '{"n": {n}}' > m.json""", **RANKED)
+    folder = submit("desktop", "twice", "echo on the desktop")
+    submit("server", "twice", "echo on the server")
+    assert json.loads(controller.run("results", "tune", "--json")[0])["host"] == "server"
+    assert "Did you mean tune?" in controller.run("cancel", "tuen", status=1)[1]
+    assert "Add --host desktop or --host server." in controller.run("cancel", "twice", status=1)[1]
+    assert controller.run("--host", "server", "logs", "twice")[0] == "on the server\n"
+    assert controller.run("logs", folder)[0] == "on the desktop\n"
+
+
+def test_a_followed_log_streams_and_ctrl_c_ends_it_on_the_host(controller):
+    controller.list_hosts(batch=["desktop"])
+    # Not in ssh's process group, as on a real host.
+    ssh = controller.path / "ssh"
+    ssh.write_text(ssh.read_text().replace("exec sh -c", "exec setsid --fork --wait sh -c"))
+    controller.replace_command("desktop", "echo $$; exec sleep 60")
+    process = controller.start("logs", "train", "-f")
+    on_host = Path("/proc", process.stdout.readline().strip(), "cwd")
+    assert on_host.exists()
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate(timeout=30), process.returncode) == (("", ""), 130)
+    assert wait_for(lambda: not on_host.exists(), 30)
+
+
+def test_a_models_log_comes_from_all_its_ranks(controller):
+    controller.list_hosts(llm=["spark1", "spark2", "pc"])
+    for host, model in (("spark1", "chat"), ("spark2", "chat"), ("pc", "embed")):
+        models = json.dumps({"models": [{"name": model}]})
+        controller.replace_command(
+            host, f"case $1 in models) echo '{models}';; *) printf 'a\\n%s' \"$*\";; esac"
+        )
+    lines = controller.run("logs", "chat")[0].splitlines()
+    assert sorted(lines) == ["spark1 | a", "spark1 | logs chat", "spark2 | a", "spark2 | logs chat"]
+
+
+def test_pause_needs_a_host_and_no_sudo_where_the_user_installed_the_command(controller):
+    controller.list_hosts(batch={"desktop": {}, "laptop": {"ansible_become_exe": "false"}})
+    controller.replace_command("laptop", 'echo "$@"')
+    assert "meshfleet pause laptop" in controller.run("pause", status=1)[1]
+    assert "Did you mean laptop?" in controller.run("pause", "lapto", status=1)[1]
+    assert controller.run("pause", "laptop", "--now") == ("laptop | pause --now\n", "")
+    assert not (controller.path / "desktop/ssh-arguments").exists()
+
+
 def test_hosts_are_reached_by_templated_and_vaulted_values_and_a_faulty_one_stops_no_other(controller):
     secret = VaultLib([("default", VaultSecret(b"open"))]).encrypt("pat").decode()
     far = {
@@ -78,6 +131,30 @@ def test_hosts_are_reached_by_templated_and_vaulted_values_and_a_faulty_one_stop
         "ControlMaster=auto",
     } <= given_to_ssh
     assert "far: ansible_user cannot be decrypted" in controller.run("jobs", "--host=far", status=1)[1]
+
+
+def test_a_link_finds_ansibles_python_and_the_collections_inventory_plugin(controller):
+    """As after pipx: only Ansible's commands are on the PATH, and the system's Python lacks Ansible."""
+    controller.list_hosts(batch=["desktop"])
+    folder = controller.path / "bin"
+    folder.mkdir()
+    (folder / "meshfleet").symlink_to(REPOSITORY / "bin/meshfleet")
+    (folder / "python3").symlink_to(Path(sys.executable).resolve())
+    (folder / "ansible-playbook").symlink_to(Path(sys.executable).with_name("ansible-playbook"))
+    me = {
+        "HostName": "desktop",
+        "DNSName": "desktop.tailnet.test.",
+        "TailscaleIPs": ["100.64.0.1"],
+        "OS": "linux",
+    }
+    status = {"BackendState": "Running", "Self": {**me, "Online": True, "Tags": ["tag:batch"]}, "Peer": {}}
+    (folder / "tailscale").write_text(f"#!/bin/sh\necho '{json.dumps(status)}'\n")
+    (folder / "tailscale").chmod(0o755)
+    (controller.path / "tailscale.yml").write_text("plugin: meshfleet.compute.tailscale\n")
+    controller.replace_command("desktop", 'echo "$@"')
+    words = ["-i", "tailscale.yml", "retry", "train", "-e", "ansible_host=desktop"]
+    variables = {"PATH": f"{folder}:{os.defpath}", "ANSIBLE_SSH_EXECUTABLE": str(controller.path / "ssh")}
+    assert controller.run(*words, command=folder / "meshfleet", **variables)[0] == "retry train\n"
 
 
 def test_without_an_inventory_there_is_a_remedy_and_still_help(controller):
@@ -129,5 +206,5 @@ def test_only_a_host_that_has_not_answered_is_given_up_unless_it_has_a_timeout_o
     ],
 )
 def test_each_way_to_lose_a_host_has_its_remedy(line, said):
-    calls.run_all([lost := call(line)], seconds=1)
+    calls.run_all([lost := call(line)], seconds=1 if "sleep" in line else None)
     assert said in str(lost.problem())
