@@ -20,6 +20,8 @@ def start_gated(desk, script=GATED, **more):
     job = desk.counting(script, parallel=1, **more)
     desk.apply({**job, "state": "submitted"})
     until((desk.runs / "n=2/out").exists)
+    # The first point is flushed a moment later, which changes its folder.
+    until(lambda: not any(desk.runs.glob("n=1/.meshfleet-unflushed-*")))
     return job
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.meshfleet.compute.plugins.module_utils._batch import status
+from ansible_collections.meshfleet.compute.plugins.module_utils._batch import cancelling, status
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import Start
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.schedulers.slurm import (
@@ -94,6 +94,20 @@ def test_a_reused_id_is_not_our_job(desk, site):
     site(squeue=Completed(0, both))
     queue, job = Queue(made.folder), made.folder.staged_job()
     assert [name for name in made.points() if queue.holds(made.folder.point(job, name))] == ["n=6"]
+
+
+@pytest.mark.parametrize(
+    ("part", "indexes", "cancelled"),
+    [("5", [0, 1, 2], ["77_1"]), ("6", ["N/A"], ["77"]), ("all", ["N/A"], [])],
+    ids=["an array", "a site without arrays", "one allocation"],
+)
+def test_only_a_points_own_task_is_cancelled_with_it(desk, site, calls, part, indexes, cancelled):
+    made = submission(desk)
+    made.write_points(made.points()[5:], "5")
+    made.write_points(["n=6"], "6")
+    site(squeue=Completed(0, "".join(listing(made.slurm_name(part), index).stdout for index in indexes)))
+    assert cancelling.cancel_point(made.folder, made.folder.point(made.job, "n=6"))
+    assert ([call[1] for call in calls if call[0] == "scancel"], look(made).cancelled) == (cancelled, 1)
 
 
 def test_a_silent_slurm_is_not_an_empty_queue(desk, site, monkeypatch):

@@ -9,7 +9,8 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._batch.locks imp
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import PointFolder, Start
 from ansible_collections.meshfleet.compute.plugins.module_utils._command import log_printer
 from tests.unit.batch.desk import until
-from tests.unit.command.program import attempt, meshfleet, refusal
+from tests.unit.batch.released import SIZED
+from tests.unit.command.program import attempt, meshfleet, refusal, report
 from tests.unit.command.steering import GATED, following, named, until_state
 
 FAILS_ONCE = 'echo try $1; mkdir "$DESK/tried-$1" 2>&- && exit 3'
@@ -52,6 +53,16 @@ def test_the_only_point_needs_no_name_and_its_secrets_are_hidden(desk):
     assert meshfleet("logs", "job") == "key: $KEY\n"
     assert "Did you mean job" in refusal("logs", "jbo")
     assert "0 or more" in refusal("logs", "job", "-n", -1)
+
+
+def test_a_sized_job_is_followed_until_it_is_cancelled(desk):
+    size = {**SIZED["jobs"]["j"]["s"], "command": ["sh", "-c", "echo begun; sleep 60"], "files": []}
+    desk.apply({**SIZED, "jobs": {"j": {"s": size}}, "state": "submitted"})
+    name = report("jobs")["jobs"][0]["name"]
+    with following(desk, name) as printed:
+        until(lambda: "begun" in printed())
+        assert meshfleet("cancel", name, "run").startswith("Cancelled")
+    assert printed().endswith("begun\nrun was stopped before its end.\n")
 
 
 def test_a_job_that_has_not_started_says_why_and_is_not_waited_for(desk):
