@@ -7,6 +7,7 @@ import contextlib
 import hashlib
 import math
 import shlex
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -156,8 +157,14 @@ def _install(remote: Remote, command: bytes) -> None:
     except StageFailed as failure:
         remote.output.warn(f"{remote.host}: The command meshfleet could not be installed. {failure}")
         return
-    if path and not remote.check_mode:
+    # The controller's own command reaches these jobs too, and has the shorter name.
+    is_at_hand = _is_local(remote) and shutil.which("meshfleet")
+    if path and not remote.check_mode and not is_at_hand:
         remote.output.show(f"{remote.host}: Installed the command there. Try `{shlex.quote(path)} jobs`.")
+
+
+def _is_local(remote: Remote) -> bool:
+    return bool(remote.action._connection.transport == "local")
 
 
 def _problems_of(error: Problem | Refusal | StageFailed) -> list[Problem]:
@@ -180,7 +187,7 @@ def _plan(remote: Remote, setup: Setup, python: Python) -> Plan:
         host=remote.host,
         hosts=[*variables["groups"].get(setup.group, []), *variables["ansible_play_hosts_all"]],
         home=python.home,
-        is_local=remote.action._connection.transport == "local",
+        is_local=_is_local(remote),
         python=python.command,
         search=[Path(folder) for folder in folders if folder],
         fetch=read_on_host,
