@@ -12,6 +12,9 @@ LOCAL_PAGES = sorted(
     page.name for page in REPOSITORY.glob("docs/reference/batch*.md") if page.name != "batch-slurm.md"
 )
 
+# Of a job that may still run. `meshfleet jobs` has the column WAITING only while points wait.
+PROGRESS = (r"WAITING (?=LEFT)", r"\w+ \d/6 .*(?= slurm)")
+
 
 def set_up(terminal):
     """The reference takes these first lines of the guide for granted."""
@@ -39,7 +42,7 @@ def test_your_project(boot, terminal, tmp_path):
 def test_slurm(boot, terminal, tmp_path):
     boot(*SITE)
     words = {"partition: short": "partition: main", "/home/pat/pi": f"{tmp_path}/pi"}
-    guide = Guide("docs/slurm.md", {"": terminal}, replace=words)
+    guide = Guide("docs/slurm.md", {"": terminal}, replace=words, varying=PROGRESS)
     guide.follow(until="Describe the job")
     (tmp_path / "pi/group_vars").mkdir()
     (tmp_path / "pi/group_vars/all.yml").write_text(f"batch_index_url: {MIRROR_URL}/pip/simple\n")
