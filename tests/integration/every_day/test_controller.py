@@ -1,6 +1,7 @@
 """bin/meshfleet, over real SSH and sudo."""
 
 import json
+import shlex
 import signal
 import subprocess
 
@@ -11,6 +12,7 @@ from tests.integration.steps import Fleet, attempt, on, put, try_on
 from tests.lab import machines
 from tests.lab.layout import REPOSITORY, STATE
 from tests.lab.shell import wait_until
+from tests.unit.command.controller import heed_ctrl_c
 
 fleet = Fleet("every_day")
 MESHFLEET = [REPOSITORY / "bin/meshfleet", "-i", REPOSITORY / "extensions/molecule/every_day/inventory"]
@@ -44,7 +46,9 @@ def test_a_job_is_watched_cancelled_and_retried_from_the_controller():
         assert found["host"] == "head"
         return found["state"]
 
-    follower = subprocess.Popen([*MESHFLEET, "logs", "from-afar", "-f"], stdout=subprocess.PIPE, text=True)
+    follower = subprocess.Popen(
+        [*MESHFLEET, "logs", "from-afar", "-f"], stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    )
     assert follower.stdout.readline() == "began 1\n"
     following = "pgrep -f '[l]ogs from-afar'"
     try_on("head", following).succeeded()
@@ -59,6 +63,7 @@ def test_a_job_is_watched_cancelled_and_retried_from_the_controller():
     wait_until(lambda: state() == "running", "the second try")
     meshfleet("cancel", "from-afar").succeeded()
     meshfleet("cancel", "from-afra", "--host=tailnet").failed("Did you mean from-afar?")
+    on("head", f"rm -r {shlex.quote(job['directory'])}")
 
 
 def test_a_sleeping_host_is_named_though_its_connection_is_open():

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -22,6 +23,11 @@ printf 'Welcome to %s' "$host"
 cd "$home" && HOME=$home XDG_STATE_HOME=$home/state exec sh -c "$line"
 """
 COMMAND = f"state/meshfleet/{os.uname().nodename}/meshfleet"
+
+
+def heed_ctrl_c():
+    """Tests that a script starts in the background inherit SIGINT as ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,7 @@ class Controller:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            preexec_fn=heed_ctrl_c,
         )
 
     def run(self, *words, status=0, **options):
