@@ -1,7 +1,7 @@
 """The fleet's guides as one story: a first fleet, then models on it, then every day with it.
 
-Not run: the clone and `make setup`, which the scenario `default` runs; pasting the key; and the Sparks'
-cables, which need the virtual Sparks of the drill `roce_shapes`.
+Other scenarios do what is not run here: `default` runs `make setup` in a clone, `roce_shapes` cables a pair of
+Sparks, `monitor` starts Prometheus, and `release_upgrade` upgrades the collection.
 """
 
 import json
@@ -10,13 +10,15 @@ import pytest
 import yaml
 
 from tests.integration.model_steps import give_binaries
-from tests.integration.steps import plain_environment, tailnet_address
+from tests.integration.steps import leftovers, plain_environment, tailnet_address
 from tests.integration.vllm_steps import client_on
 from tests.lab import embedding, llama, machines
-from tests.lab.layout import REPOSITORY, STATE
+from tests.lab.layout import GATEWAY, REPOSITORY, STATE
+from tests.lab.shell import wait_until
+from tests.servers import webhook_receiver
 from tests.support.guide import Guide, reader_terminal
 
-HOSTS = ["head", "laptop"]
+HOSTS, NEWCOMER = ["head", "laptop"], "server"
 SSH = {program: f"{program} -F {STATE}/ssh_config" for program in ("ssh", "scp")}
 # Addresses, sizes, counts and times.
 FIGURES = (r"\d+(\.\d+)*( ([KMG]iB|m?s)\b)?",)
@@ -39,10 +41,10 @@ def terminal(tmp_path_factory):
     variables.update(llm_binaries="/home/pat/llama", llm_threads=1)
     (home / "fleet/inventory").mkdir(parents=True)
     (home / "fleet/inventory/lab.json").write_text(json.dumps(lab))
-    machines.create(HOSTS)
+    machines.create([*HOSTS, NEWCOMER])
     environment = plain_environment()
     yield reader_terminal(home, {**environment, "TS_AUTHKEY": environment["LAB_AUTH_KEY"]})
-    machines.destroy(HOSTS)
+    machines.destroy([*HOSTS, NEWCOMER])
 
 
 def test_a_first_fleet(terminal):
@@ -63,3 +65,22 @@ def test_a_model_answers_the_openai_client(terminal):
         asking = guide({"http://spark1:8080/v1": str(tunnel.base_url)})
         asking.skip(until="Ask a model")
         asking.follow()
+
+
+def test_every_day(terminal):
+    def counts():
+        (job,) = json.loads(terminal.run("meshfleet jobs --json").succeeded().text)["jobs"]
+        return job["done"], job["running"]
+
+    with webhook_receiver(GATEWAY) as receiver:
+        words = {"desktop": "head", "https://ntfy.sh/A-TOPIC-THAT-NOBODY-CAN-GUESS": receiver.url}
+        guide = Guide("docs/every-day.md", {"": terminal}, words, FIGURES)
+        guide.follow(until="meshfleet jobs")
+        # A reader is slower than the two short points.
+        wait_until(lambda: counts() == (2, 1), "the short points")
+        guide.follow(until="Add or remove a host")
+        wait_until(lambda: "alerts arrive here" in json.dumps(receiver.events), "the test alert")
+        terminal.run("grep -q scrape_configs meshfleet-output/prometheus.yml").succeeded()
+        guide.follow()
+    assert leftovers(NEWCOMER) == []
+    terminal.run("ansible-playbook meshfleet.compute.teardown").succeeded()
