@@ -1,7 +1,7 @@
 """The fleet's guides as one story: a first fleet, then models on it, then every day with it.
 
-Other scenarios do what is not run here: `default` runs `make setup` in a clone, `roce_shapes` cables a pair of
-Sparks, `monitor` starts Prometheus, and `release_upgrade` upgrades the collection.
+Other scenarios do what is not run here: `default` runs `make setup` in a clone, `roce_shapes` cables a pair
+of Sparks, `monitor` starts Prometheus, and `release_upgrade` upgrades the collection.
 """
 
 import json
@@ -20,8 +20,17 @@ from tests.support.guide import Guide, reader_terminal
 
 HOSTS, NEWCOMER = ["head", "laptop"], "server"
 SSH = {program: f"{program} -F {STATE}/ssh_config" for program in ("ssh", "scp")}
-# Addresses, sizes, counts and times.
-FIGURES = (r"\d+(\.\d+)*( ([KMG]iB|m?s)\b)?",)
+# What differs between runs and machines.
+VARYING = (
+    # The host that Ray chose for a point.
+    r"(head|laptop)(?= \d+s$| demo batch job)",
+    r"100\.64\.0\.\d+",
+    r"([\d.]+/)?[\d.]+ ?([KMG]iB|m?s)\b",
+    r"\d+%( of \S+)?",
+    r"\d+ / \d+",
+    # The CPUs in the table of hardware.
+    r"\d+(?= \.\.\. - CPU)",
+)
 # llama.cpp and two small models stand in for vLLM and Qwen. The drill llm_vllm runs vLLM.
 SMALL_MODELS = {
     "{repository: Qwen/Qwen3-32B}": str(llama.MODEL),
@@ -48,14 +57,14 @@ def terminal(tmp_path_factory):
 
 
 def test_a_first_fleet(terminal):
-    guide = Guide("docs/first-fleet.md", {"": terminal}, {"desktop": "head", **SSH}, FIGURES)
+    guide = Guide("docs/first-fleet.md", {"": terminal}, {"desktop": "head", **SSH}, VARYING)
     guide.follow(until="Without a clone")
 
 
 def test_a_model_answers_the_openai_client(terminal):
     def guide(more):
         words = {"spark1": "head", "spark2": "laptop", **SSH, **SMALL_MODELS, **more}
-        return Guide("docs/sparks-and-a-model.md", {"": terminal}, words, FIGURES)
+        return Guide("docs/sparks-and-a-model.md", {"": terminal}, words, VARYING)
 
     give_binaries(HOSTS)
     serving = guide({})
@@ -74,7 +83,7 @@ def test_every_day(terminal):
 
     with webhook_receiver(GATEWAY) as receiver:
         words = {"desktop": "head", "https://ntfy.sh/A-TOPIC-THAT-NOBODY-CAN-GUESS": receiver.url}
-        guide = Guide("docs/every-day.md", {"": terminal}, words, FIGURES)
+        guide = Guide("docs/every-day.md", {"": terminal}, words, VARYING)
         guide.follow(until="meshfleet jobs")
         # A reader is slower than the two short points.
         wait_until(lambda: counts() == (2, 1), "the short points")
