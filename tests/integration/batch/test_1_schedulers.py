@@ -131,8 +131,8 @@ def test_a_large_sweeps_summary_follows_its_tasks_on_the_nodes():
     job = gated(
         "many", sweep={"n": {"start": 20, "stop": 50}}, state="finished", scheduler="disbatch", parallel=4
     )
-    fleet.play("batch", batch_jobs=[job]).succeeded()
-    assert len((HOME / "runs/many/.meshfleet/summary/journal").read_text().splitlines()) > 60
+    fleet.play("batch", batch_jobs=[{**job, "setup": SETUP}]).succeeded()
+    assert "n=49 done\n" in (HOME / "runs/many/.meshfleet/summary/journal").read_text()
     assert "many finished 30/30" in " ".join(on("login", ".local/bin/meshfleet jobs").split())
 
 
