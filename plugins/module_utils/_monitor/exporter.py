@@ -6,28 +6,31 @@ import contextlib
 import json
 import threading
 from collections.abc import Callable
-from http.client import HTTPException
+from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qs
 
 from .._compute import load
-from .._host import http, pause
-from .._host.host import Host
+from .._host import pause
+from .._host.host import Host, run_command
 from .._host.problem import Problem
+from .._host.stamp import command_path
 from .._llm import published as llm
+from .._ray import published_exporters as ray
 from .._roce import published as roce
-from .jobs import JobsReader
 from .metrics import Metrics
 from .node import Node
+from .readers import Reader
 
 OWN_PATH, RAY_PATH, ENGINE_PATH, TARGETS_PATH = "/metrics", "/metrics/ray", "/metrics/engine", "/targets"
-RAY_SECONDS = 8
 
 
 class Exporter:
     def __init__(self, host: Host, node: Node, home: Path | None) -> None:
         self._host, self._node, self._one_scrape = host, node, threading.Lock()
-        self._jobs = JobsReader(node.jobs_user, home) if node.jobs_user else None
+        user = None if home else node.login_user
+        self._jobs = Reader(user, partial(_jobs, home)) if node.has_jobs else None
+        self._ray = {name: Reader(user, partial(ray.read, url, home)) for name, url in node.exporters.items()}
 
     def own(self) -> str:
         metrics = Metrics()
@@ -38,7 +41,7 @@ class Exporter:
             "models": lambda: metrics.add_models(llm.models()),
         }
         if jobs := self._jobs:
-            sources["jobs"] = lambda: metrics.add_jobs(jobs.read())
+            sources["jobs"] = lambda: metrics.add_jobs(json.loads(jobs.read())["jobs"])
         with self._one_scrape:
             for source, add in sources.items():
                 try:
@@ -51,10 +54,10 @@ class Exporter:
     def borrowed(self, path: str, query: str) -> str | None:
         """Only a name is taken from the request. None if that exporter does not answer."""
         name = parse_qs(query).get("name", [""])[0]
-        with contextlib.suppress(OSError, HTTPException, KeyError, Problem):
+        with contextlib.suppress(OSError, ValueError, KeyError, Problem):
             if path == ENGINE_PATH:
                 return llm.metrics({model.name: model.slug for model in llm.models()}[name])
-            return http.ask_text(self._node.exporters[name], timeout=RAY_SECONDS)
+            return self._ray[name].read()
         return None
 
     def targets(self) -> str:
@@ -76,3 +79,7 @@ class Exporter:
             for path, name, more in found
         ]
         return json.dumps(groups)
+
+
+def _jobs(home: Path | None) -> str:
+    return run_command([command_path(home), "jobs", "--json"], timeout=60).stdout

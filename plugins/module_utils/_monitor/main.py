@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 
 from .._host.host import Host
-from . import jobs
+from . import readers
 from .exporter import Exporter
 from .layout import USER, Layout
 from .server import Server
@@ -26,7 +26,7 @@ def main() -> None:
     exporter = Exporter(host, node, layout.home) if node.has_metrics else None
     if not layout.home and os.geteuid() == 0:
         # The unit has given it the GPUs' groups.
-        jobs.become(USER, [group for group in os.getgroups() if group])
+        readers.become(USER, [group for group in os.getgroups() if group])
     watcher = Watcher(host, node, layout.records_file) if node.members else None
     server = Server(node, watcher, exporter)
     threads = [threading.Thread(target=server.serve_forever, daemon=True)]

@@ -32,8 +32,9 @@ class Node(Message):
     has_metrics: bool
     # The URL of each of Ray's own.
     exporters: dict[str, str] = field(default_factory=dict)
-    # The account whose jobs the metrics have.
-    jobs_user: str | None = None
+    has_jobs: bool = False
+    # The account as which those and the jobs are read. None if there are neither.
+    login_user: str | None = None
 
     @classmethod
     def from_stored(cls, values: dict[str, Any]) -> Node:

@@ -21,6 +21,8 @@ from .layout import SUBJECT, UNIT, USER, VERSION, Layout
 from .node import Node
 
 START_SECONDS = 30
+# nft has the word `monitor` for itself.
+CHAIN = "monitoring"
 # Homes are not hidden, since one may be a disk to watch.
 SANDBOX = """\
 NoNewPrivileges=yes
@@ -67,7 +69,7 @@ def converge(context: Context, node: Node) -> None:
     if not layout.home:
         files[Unit(host, UNIT).file] = _unit_text(host, node)
         if not node.is_on_loopback:
-            table.ensure_chain(host, changes, name=SUBJECT, ports=[str(node.own.port)], allow=_admitted(node))
+            table.ensure_chain(host, changes, name=CHAIN, ports=[str(node.own.port)], allow=_admitted(node))
     of(context).replace(files, is_up=lambda: wait_for(lambda: _listens(host, node), START_SECONDS))
     if not node.members:
         changes.remove(layout.url_file)
@@ -99,8 +101,8 @@ def _supervisor(context: Context) -> Supervisor:
 
 def _unit_text(host: Host, node: Node) -> str:
     layout = Layout(None)
-    if node.jobs_user:
-        # It is root only until the reader of jobs has started, and then takes its own account.
+    if node.login_user:
+        # It is root only until its readers have started, and then takes its own account.
         options = ["CapabilityBoundingSet=CAP_SETUID CAP_SETGID"]
     else:
         options = [f"User={USER}", "CapabilityBoundingSet="]
@@ -127,8 +129,8 @@ def _admitted(node: Node) -> list[dict[str, Any]]:
 
 
 def _remove_chain(context: Context) -> None:
-    if not context.home and rules.chain_file(SUBJECT).exists():
-        context.warnings.extend(table.remove_chain(context.host, context.changes, name=SUBJECT))
+    if not context.home and rules.chain_file(CHAIN).exists():
+        context.warnings.extend(table.remove_chain(context.host, context.changes, name=CHAIN))
 
 
 def _listens(host: Host, node: Node) -> bool:

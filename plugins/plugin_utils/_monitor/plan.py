@@ -88,7 +88,8 @@ def _node(own: Member, members: list[Member], settings: Settings, seen: Observed
         settings.disk_percent,
         has_metrics,
         exporters=seen.exporters if has_metrics else {},
-        jobs_user=seen.login_user if has_metrics and settings.job_metrics else None,
+        has_jobs=has_metrics and settings.job_metrics,
+        login_user=seen.login_user if has_metrics and (settings.job_metrics or seen.exporters) else None,
     )
     if len(node.members) > 1 and not (own.tailnet or own.lan or settings.home):
         raise Problem(

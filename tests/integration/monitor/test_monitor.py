@@ -78,7 +78,7 @@ def test_by_default_there_is_only_the_command_and_it_is_repaired():
     assert repaired.changed == {"head", "server"}
     assert len(re.findall(r"Using module file .*/_monitor.py", repaired.text)) == 2
     for host in HOSTS:
-        assert json.loads(on(host, "meshfleet jobs --json")) == {"jobs": []}
+        assert json.loads(on(host, "meshfleet jobs --json"))["jobs"] == []
         try_on(host, "systemctl cat meshfleet-monitor").failed()
 
 
@@ -93,7 +93,7 @@ def test_turning_it_on_restarts_nothing_and_shows_no_secret():
     assert working_pids() == before
     try_on("head", "cat /var/lib/meshfleet/monitor/notify-url").failed("Permission denied")
     processes = on("head", "ps -o user:20= -p $(pgrep -d, -f '[m]onitor.pyz')")
-    assert sorted(processes.split()) == ["meshfleet-monitor", "pat"]
+    assert sorted(processes.split()) == ["meshfleet-monitor", *["pat"] * 4]
 
 
 def test_prometheus_reads_hosts_ray_the_engine_and_jobs():

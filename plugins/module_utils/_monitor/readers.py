@@ -1,4 +1,4 @@
-"""A child process that lists the login user's jobs as that user. The service itself may not read them."""
+"""Child processes that each read one thing as the login user. The service gets only their answers."""
 
 from __future__ import annotations
 
@@ -8,31 +8,28 @@ import os
 import pwd
 import select
 import threading
-from pathlib import Path
-from typing import Any, NoReturn
-
-from .._host.host import run_command
-from .._host.stamp import command_path
+from collections.abc import Callable
+from typing import NoReturn
 
 # Prometheus gives a scrape 10.
 ANSWER_SECONDS = 6
 
 
-class JobsReader:
-    def __init__(self, user: str, home: Path | None) -> None:
-        """Make it before any thread starts, and before a secret is read."""
+class Reader:
+    def __init__(self, user: str | None, read: Callable[[], str]) -> None:
+        """Make it before any thread starts, and before a secret is read. Without a `user`, it stays ours."""
         questions, self._asking = os.pipe()
         answers, answering = os.pipe()
         if os.fork() == 0:
             os.close(self._asking)
             os.close(answers)
-            _serve(None if home else user, command_path(home), questions, answering)
+            _serve(user, read, questions, answering)
         os.close(questions)
         os.close(answering)
         self._answers = os.fdopen(answers)
         self._turn, self._is_asked = threading.Lock(), False
 
-    def read(self) -> list[dict[str, Any]]:
+    def read(self) -> str:
         """Raises OSError or ValueError without an answer. One that comes late serves the next call."""
         with self._turn:
             if not self._is_asked:
@@ -41,7 +38,10 @@ class JobsReader:
             if not select.select([self._answers], [], [], ANSWER_SECONDS)[0]:
                 raise TimeoutError
             self._is_asked = False
-            return list(json.loads(json.loads(self._answers.readline()))["jobs"])
+            answer = json.loads(self._answers.readline())
+        if not isinstance(answer, str):
+            raise ValueError("It could not be read.")
+        return answer
 
 
 def become(user: str, groups: list[int]) -> None:
@@ -53,11 +53,14 @@ def become(user: str, groups: list[int]) -> None:
     os.environ.update(HOME=account.pw_dir, USER=user, LOGNAME=user)
 
 
-def _serve(user: str | None, command: Path, questions: int, answering: int) -> NoReturn:
+def _serve(user: str | None, read: Callable[[], str], questions: int, answering: int) -> NoReturn:
     """A question is one byte, so the service can make it do nothing else."""
     with contextlib.suppress(BaseException), os.fdopen(answering, "w", buffering=1) as answers:
         if user:
             become(user, os.getgrouplist(user, pwd.getpwnam(user).pw_gid))
         while os.read(questions, 1):
-            answers.write(json.dumps(run_command([command, "jobs", "--json"], timeout=60).stdout) + "\n")
+            answer = None
+            with contextlib.suppress(Exception):
+                answer = read()
+            answers.write(json.dumps(answer) + "\n")
     os._exit(0)
