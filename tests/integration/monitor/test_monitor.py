@@ -151,7 +151,7 @@ def test_a_killed_model_and_a_full_disk_are_told_once_through_a_failing_receiver
     program = on("server", f"sudo readlink /proc/{engine}/exe")
     on("server", f"sudo chmod -x {program}; sudo kill -KILL {engine}")
     disk = shutil.disk_usage(STATE / "laptop")
-    run("mount", "-o", f"remount,size={int(disk.used / 0.94)}", STATE / "laptop")
+    run("mount", "-o", f"remount,size={int(disk.used / 0.91)}", STATE / "laptop")
     troubles = [("disk_full", "laptop"), ("model_down", "server")]
     assert sorted(told(receiver, 2)) == troubles
     for host in HOSTS:
@@ -160,9 +160,9 @@ def test_a_killed_model_and_a_full_disk_are_told_once_through_a_failing_receiver
     run("mount", "-o", f"remount,size={disk.total}", STATE / "laptop")
     on("server", f"sudo chmod +x {program}; sudo systemctl restart meshfleet-llm")
     assert sorted(told(receiver, 4)[2:]) == [("disk_ok", "laptop"), ("model_up", "server")]
-    assert SECRET not in on(
-        "head", "sudo journalctl -u meshfleet-monitor | grep -B99 -A99 'HTTP 429'; ps -ef"
-    )
+    shown = on("head", "sudo journalctl -u meshfleet-monitor; ps -efww")
+    assert "HTTP 429" in shown
+    assert SECRET not in shown
 
 
 def test_the_sender_itself_is_told_down_and_up_once_and_accuses_nobody(receiver):
