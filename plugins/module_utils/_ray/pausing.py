@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from threading import Event
 
 from .._host import pause
 from .._host.host import wait_for
@@ -17,7 +17,7 @@ from .layout import HELD
 from .node import Node
 
 LOOK_SECONDS = 0.25
-RETRY_SECONDS = 5
+RETRY_SECONDS, DRAIN_SECONDS = 5, 2
 
 
 def start_without_cpus(argv: list[str], environment: dict[str, str], node: Node) -> None:
@@ -32,15 +32,27 @@ def start_without_cpus(argv: list[str], environment: dict[str, str], node: Node)
     environment.setdefault("RAY_worker_maximum_startup_concurrency", str(max(1, node.cpus)))
 
 
-def supervise(state: Path, is_serving: Callable[[], bool], *, is_held: bool) -> NoReturn:
+def supervise(state: Path, is_serving: Callable[[], bool], stopping: Event, *, is_held: bool) -> None:
     """In the node's watchdog. `hold` has a process of its own, which loads Ray and lasts for one pause."""
     wait_for(is_serving, float("inf"), LOOK_SECONDS)
-    while True:
-        is_held = is_held or pause.is_paused()
-        if is_held:
-            command = [sys.executable, "-I", sys.argv[0], str(state), "hold"]
-            is_held = subprocess.call(command, stdin=subprocess.DEVNULL) != 0
+    while not stopping.is_set():
+        if is_held or pause.is_paused():
+            is_held = not _run_hold(state, stopping)
         time.sleep(RETRY_SECONDS if is_held else LOOK_SECONDS)
+
+
+def _run_hold(state: Path, stopping: Event) -> bool:
+    """Returns whether it has given the node back."""
+    process = subprocess.Popen(
+        [sys.executable, "-I", sys.argv[0], str(state), "hold"], stdin=subprocess.DEVNULL
+    )
+    while process.poll() is None:
+        if stopping.wait(LOOK_SECONDS):
+            # A node that stops waits for its reservations to end. By now it is draining, and takes no work.
+            time.sleep(DRAIN_SECONDS)
+            process.kill()
+            process.wait()
+    return process.returncode == 0
 
 
 def hold(node: Node, temp: Path) -> None:

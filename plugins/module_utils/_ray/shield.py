@@ -51,8 +51,8 @@ def run(actor: Any, address: str, node_id: str, cpus: int) -> Iterator[float]:
     while True:
         # First what is free, which together with this task's share would make a whole CPU.
         before = own.trim()
-        # The actor may be done before Ray has lent that share out.
-        if (size := ray.get(actor.trim.remote())) == before and size > cpus:
+        # The actor may be done before Ray has lent that share out, and has then cleared any earlier debt.
+        if (size := ray.get(actor.trim.remote())) > max(cpus, before - STEP / 2):
             continue
         yield size
         # Now and then anyway, since a task that frees less than the debt shows nothing as free.

@@ -39,13 +39,13 @@ def serve(state: Path, plan: dict[str, Any], environment: dict[str, str]) -> NoR
     if is_paused := pause.is_paused():
         pausing.start_without_cpus(argv, environment, node)
     ray = subprocess.Popen(argv, env=environment, cwd=environment["HOME"])
+    stopping = threading.Event()
     threading.Thread(
         target=pausing.supervise,
-        args=(state, lambda: ports <= network.listening_ports(Host())),
+        args=(state, lambda: ports <= network.listening_ports(Host()), stopping),
         kwargs={"is_held": is_paused},
         daemon=True,
     ).start()
-    stopping = threading.Event()
 
     def stop(*_: object) -> None:
         stopping.set()

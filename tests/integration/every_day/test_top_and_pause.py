@@ -115,10 +115,11 @@ def test_a_paused_host_gets_no_task_of_a_busy_script_and_nothing_restarts(stream
 def test_with_every_host_paused_tasks_wait_and_do_not_fail(stream):
     for host in reversed(HOSTS):
         on(host, "sudo meshfleet pause")
-    wait_until(lambda: not any(one["reserved"] for one in top().values()), "the last task to end")
+    # Ray's report of the nodes is up to five seconds old.
+    wait_until(lambda: states("status", "ray") == dict.fromkeys(HOSTS, "paused"), "the report")
     before = ended_on()
-    assert states("status", "ray") == dict.fromkeys(HOSTS, "paused")
-    assert len(ended_on()) <= len(before) + 1
+    assert states("verify", "ray_proof") == dict.fromkeys(HOSTS, "paused")
+    assert ended_on() == before
     on("head", "sudo meshfleet resume")
     assert next_tasks(3) == {"head"}
 

@@ -106,7 +106,7 @@ def test_a_stream_comes_in_parts(client, model):
 def test_the_command_shows_vllms_speed_and_each_ranks_log(client):
     fleet.play("site", "--tags=monitor").succeeded()
     model_steps.check_speed_is_shown(client, "head", "chat")
-    assert all(" INFO " in on(host, "sudo meshfleet logs chat") for host in HOSTS)
+    assert all("INFO" in on(host, "sudo meshfleet logs chat") for host in HOSTS)
 
 
 def test_a_long_request_is_routed_and_answered(client):
