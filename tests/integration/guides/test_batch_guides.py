@@ -13,7 +13,7 @@ LOCAL_PAGES = sorted(
 )
 
 # Of a job that may still run. `meshfleet jobs` has the column WAITING only while points wait.
-PROGRESS = (r"WAITING (?=LEFT)", r"\w+ \d/6 .*(?= slurm)")
+PROGRESS = (r"(?<=RUNNING) (?=LEFT)", r"\w+ \d/6 .*(?= slurm)")
 
 
 def set_up(terminal):
