@@ -24,7 +24,7 @@ def receiver():
         yield server
     for host in ("head", "laptop"):
         on(host, "sudo meshfleet resume; rm -f /var/tmp/go-* /var/tmp/mended")
-    on("head", "meshfleet cancel summary; meshfleet cancel train")
+    on("head", "meshfleet cancel summary; meshfleet cancel train; rm -rf runs/train runs/summary")
 
 
 def touch(*names):
@@ -106,10 +106,9 @@ def test_the_user_is_told_of_the_failure_and_sees_why(receiver):
 def test_a_retry_finishes_the_chain_and_the_points_are_ranked(receiver):
     receiver.events.clear()
     touch("mended")
-    assert meshfleet("retry train").splitlines() == [
-        "train: Submitted 1 point.",
-        "summary: It waits for train.",
-    ]
+    # It also warns that this host starts nothing at boot.
+    said = meshfleet("retry train").splitlines()
+    assert {"train: Submitted 1 point.", "summary: It waits for train."} <= set(said)
     assert meshfleet("logs summary -f").splitlines()[-5:] == [f"depth={depth}" for depth in range(1, 6)]
     wait_until(lambda: len(receiver.events) == 2, "two notices")
     assert messages(receiver) == [
