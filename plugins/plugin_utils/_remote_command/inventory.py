@@ -144,7 +144,8 @@ class _Login:
             )
         # These are private to Ansible. The drills try them on the oldest and the newest release.
         connection.set_option("password_mechanism", "ssh_askpass")
-        host = connection.get_option("host")
+        # The master connection's socket is named after the attribute. Without it, all hosts share one.
+        host = connection.host = connection.get_option("host")
         shell = connection._build_command(connection.get_option("ssh_executable"), "ssh", "-T", "--", host)
         environment = connection._init_shm().get("env")
         if environment:

@@ -68,6 +68,22 @@ def test_a_verb_finds_its_jobs_host_or_asks_which(controller, submit):
     assert controller.run("logs", folder)[0] == "on the desktop\n"
 
 
+def test_each_host_has_its_own_master_connection_which_is_ansibles(controller):
+    """ssh sends a command through an open master connection, whichever host that leads to."""
+    hosts = ["desktop", "laptop"]
+
+    def sockets():
+        given = [(controller.path / host / "ssh-arguments").read_text().splitlines() for host in hosts]
+        return [word for words in given for word in words if word.startswith("ControlPath=")]
+
+    controller.list_hosts(batch=hosts)
+    controller.run("jobs")
+    ours = sockets()
+    assert len(set(ours)) == len(hosts)
+    controller.run("all", "-m", "raw", "-a", "true", command=Path(sys.executable).with_name("ansible"))
+    assert sockets() == ours
+
+
 def test_a_followed_log_streams_and_ctrl_c_ends_it_on_the_host(controller):
     controller.list_hosts(batch=["desktop"])
     # Not in ssh's process group, as on a real host.
