@@ -3,7 +3,7 @@ minor_changes:
   - llm - a model's projector is loaded if it lies beside the model and is surely its own, and ``projector`` in
     ``llm_model`` names one or leaves it out. A hub's model that already runs gets one only when you name it.
   - llm - unless ``llm_parallel`` is set, four requests run at once and share the cache of ``llm_context`` tokens. If together
-    they outgrow it, they fail. Set ``llm_parallel`` to 1 to have them wait for one another as before.
+    they outgrow it, each runs again alone, but a stream that has begun fails. Set ``llm_parallel`` to 1 to have them wait for one another as before.
   - layer_plan - ``active_bytes`` gives what a token reads of each layer, and ``cache_bytes_per_layer`` may be a list.
 bugfixes:
   - llm - plans count what llama.cpp allocates for sliding windows, recurrent layers and latent attention, and its compute
