@@ -1,3 +1,0 @@
----
-bugfixes:
-  - ray - a teardown that fails because the head is asleep no longer keeps the workers from joining it again.
