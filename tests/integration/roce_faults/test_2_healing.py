@@ -2,7 +2,7 @@
 
 from tests.integration.spark_steps import pingpong_to_the_opposite_host, proven_paths, wait_until_ready
 from tests.integration.steps import Fleet, on, put, saved_report, try_on
-from tests.lab import cables, sparks
+from tests.lab import cables, sparks, storage
 from tests.lab.layout import GATEWAY, SPARKS
 from tests.lab.shell import wait_until
 from tests.servers import webhook_receiver
@@ -38,14 +38,18 @@ def test_a_cut_cable_is_named_by_both_ends_and_holds_a_model_service_back():
 
 
 def test_a_cut_cable_is_told_once_for_both_ends():
+    for host in ("spark2", "spark4"):
+        # It has nftables, which closes the monitor's port.
+        put(host, "/etc/apt/sources.list.d/storage.list", storage.APT_SOURCE)
+    on_both_ends = ("site", "--tags=monitor", "--limit=spark2,spark4")
     with webhook_receiver(GATEWAY) as receiver:
         alerts = {"meshfleet_notify": receiver.url, "monitor_down_after": 20, "monitor_disk_percent": 100}
-        fleet.play("site", "--tags=monitor", **alerts).succeeded()
+        fleet.play(*on_both_ends, **alerts).succeeded()
         cables.cut(CABLE)
         wait_until(lambda: receiver.events, "the alert")
         cables.mend(CABLE)
         wait_until(lambda: receiver.events[1:], "its end")
-        fleet.play("site", "--tags=monitor").succeeded()
+        fleet.play(*on_both_ends).succeeded()
     assert [event["message"] for event in receiver.events] == [
         f"The cable between spark2 port 1 and spark4 port 0 is {state}." for state in ("down", "up again")
     ]
