@@ -28,6 +28,8 @@ VARYING = (
     r"([\d.]+/)?[\d.]+ ?([KMG]iB|m?s)\b",
     r"\d+%( of \S+)?",
     r"\d+ / \d+",
+    # The number of metrics.
+    r"(?<=works 1 )\d+",
     # The CPUs in the table of hardware.
     r"\d+(?= \.\.\. - CPU)",
 )
