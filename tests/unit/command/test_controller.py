@@ -88,7 +88,9 @@ def test_a_followed_log_streams_and_ctrl_c_ends_it_on_the_host(controller):
     controller.list_hosts(batch=["desktop"])
     # Not in ssh's process group, as on a real host.
     ssh = controller.path / "ssh"
-    ssh.write_text(ssh.read_text().replace("exec sh -c", "exec setsid --fork --wait sh -c"))
+    # setsid itself would complain of the signal, if it saw the command end first.
+    apart = """exec setsid --fork --wait sh -c "exec 2>&4 4>&-; $line" 4>&2 2>/dev/null"""
+    ssh.write_text(ssh.read_text().replace('exec sh -c "$line"', apart))
     controller.replace_command("desktop", "echo $$; exec sleep 60")
     process = controller.start("logs", "train", "-f")
     on_host = Path("/proc", process.stdout.readline().strip(), "cwd")
