@@ -12,7 +12,6 @@ from ansible_collections.meshfleet.compute.plugins.module_utils._batch import su
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.folder import RunFolder
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.point_folder import Start
 from ansible_collections.meshfleet.compute.plugins.module_utils._batch.points import expand
-from ansible_collections.meshfleet.compute.plugins.module_utils._command.main import VERBS
 from tests.bench.measure import Figure, timed
 from tests.unit.batch.desk import Desk, until
 from tests.unit.command import program
@@ -48,8 +47,7 @@ def each_report(desk, size, name):
     yield limited(f"`jobs`, {size}", seconds("jobs"))
     yield limited(f"`jobs JOB`, {size}", seconds("jobs", name))
     for words in (["results", name], ["logs", name], ["top"], ["models"]):
-        if words[0] in VERBS:
-            yield beside_find(desk, f"`{words[0]}`, {size}", seconds(*words, rounds=3))
+        yield beside_find(desk, f"`{words[0]}`, {size}", seconds(*words, rounds=3))
 
 
 def seconds(*words, rounds=ROUNDS):
