@@ -134,7 +134,8 @@ class _Login:
                 "Log in there, and run meshfleet on the host itself.",
             )
         self.connection = connection_loader.get(kind, PlayContext(passwords={"conn_pass": password}))
-        self._set_options(self.connection, "connection", {})
+        # Ansible hands --user to a connection as a task's keyword.
+        self._set_options(self.connection, "connection", {"remote_user": context.CLIARGS["remote_user"]})
 
     def target(self) -> Target:
         connection = self.connection

@@ -226,3 +226,20 @@ def test_only_a_host_that_has_not_answered_is_given_up_unless_it_has_a_timeout_o
 def test_each_way_to_lose_a_host_has_its_remedy(line, said):
     calls.run_all([lost := call(line)], seconds=1 if "sleep" in line else None)
     assert said in str(lost.problem())
+
+
+def test_options_reach_ssh_as_they_do_from_ansible(controller):
+    controller.list_hosts(batch={"desktop": {}, "laptop": {"ansible_user": "kim"}})
+    options = ("--user=sam", "--private-key=/keys/sam", "--timeout=17")
+
+    def chosen():
+        given = [(controller.path / host / "ssh-arguments").read_text() for host in ("desktop", "laptop")]
+        names = ("User=", "IdentityFile=", "ConnectTimeout=", "ControlPath=")
+        return [sorted(word for word in text.splitlines() if word.startswith(names)) for text in given]
+
+    controller.run("jobs", *options)
+    ours = chosen()
+    assert [words[-1] for words in ours] == ['User="sam"', 'User="kim"']
+    ansible = Path(sys.executable).with_name("ansible")
+    controller.run("all", "-m", "raw", "-a", "true", *options, command=ansible)
+    assert chosen() == ours
