@@ -82,7 +82,9 @@ def _start(host: Host, device: str) -> None:
     host.path(_output(device)).unlink(missing_ok=True)
     restarted = host.run(["systemctl", "restart", marker.name], timeout=150)
     if not (restarted.ok and wait_for(lambda: is_attached(host, device), ATTACH_SECONDS)):
-        log = host.run(["journalctl", "--unit", marker.name, "--lines=6", "--output=cat"]).stdout.strip()
+        # systemd logs six lines for each restart, which must not crowd out the marker's own.
+        said = host.run(["journalctl", "--unit", marker.name, "--lines=20", "--output=cat"]).stdout
+        log = "\n".join(dict.fromkeys(said.splitlines()))
         marker.control("stop")
         raise Problem(
             f"The marker on {device} did not attach:\n{log}",
