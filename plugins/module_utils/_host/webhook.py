@@ -11,7 +11,6 @@ import json
 import re
 import socket
 import ssl
-import threading
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -20,6 +19,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .problem import Problem
+from .threads import answers_within
 
 LONGEST_URL = 2048
 # Discord takes 2,000 characters, and ntfy 4,096 bytes.
@@ -78,12 +78,9 @@ def check(url: object, where: str) -> str:
 
 def post(url: str, event: Event, *, timeout: float = TIMEOUT_SECONDS) -> None:
     """Try once, for at most `timeout` seconds in all. Raises Undelivered."""
-    outcome: list[Undelivered | None] = []
     # A socket's timeout covers neither the name's look-up nor an answer that trickles in.
-    thread = threading.Thread(target=lambda: outcome.append(_send(url, event, timeout)), daemon=True)
-    thread.start()
-    thread.join(timeout)
-    failure = outcome[0] if outcome else Undelivered(f"The receiver gave no answer within {timeout:g} s.")
+    answers = answers_within(timeout, lambda target: _send(target, event, timeout), [url])
+    failure = answers.get(url, Undelivered(f"The receiver gave no answer within {timeout:g} s."))
     if failure:
         raise failure
 
