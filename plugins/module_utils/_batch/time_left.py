@@ -23,12 +23,14 @@ def estimate(
         return None
     now, typical = time.time(), sum(max(0, end - start) for start, end in spans) / len(spans)
     ages = [now - start for start in _starts(map(point_named, _sample(running)))] or [0]
-    # A point that is overdue is taken to be nearly done.
+    # For the pace, a point that is overdue counts as nearly done.
     share = sum(min(0.9, max(0, age) / typical) for age in ages) / len(ages) if typical else 0
     worked, left = len(ended) + share * len(running), queued + (1 - share) * len(running)
     at_this_pace = left * max(0, now - min(start for start, _ in spans)) / worked
     # The last points take their whole time, however many slots are then free.
-    return round(max(at_this_pace, typical if queued else typical - min(ages)))
+    last = typical if queued else typical - min(ages)
+    # Where points differ, the short ones end first. One that is overdue is given as long again.
+    return round(max(at_this_pace, last, max(ages) - typical))
 
 
 def _sample(names: Sequence[str]) -> Sequence[str]:

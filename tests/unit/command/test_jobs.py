@@ -171,6 +171,8 @@ def test_a_slow_slurm_holds_up_no_report(desk, on_slurm, monkeypatch):
         (15, [5] * 4, 0, 5),
         (15, [5] * 4, 40, 105),
         (11, [1], 0, 9),
+        # One is an hour overdue.
+        (70, [70], 0, 60),
     ],
 )
 def test_the_time_left_follows_the_pace_and_the_last_point(desk, began, ages, queued, minutes):
