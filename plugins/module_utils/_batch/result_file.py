@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import re
+import stat
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
+
+from . import disk
 
 MOST_BYTES = 16 << 20
 SPACE = re.compile(r"\s*")
@@ -22,17 +25,20 @@ class Number(str):
 DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number)
 
 
-def read(file: Path) -> dict[str, str]:
+def read(file: str) -> dict[str, str]:
     """One JSON object, or one a line, of which later ones win. Raises ValueError with the cause."""
     try:
+        status = os.stat(file)  # noqa: PTH116 (paths as objects cost a third of a large table's time)
         # A pipe would never end.
-        if not file.is_file():
+        if not stat.S_ISREG(status.st_mode):
             raise ValueError("is missing")
-        if file.stat().st_size > MOST_BYTES:
+        if status.st_size > MOST_BYTES:
             raise ValueError(f"is larger than {MOST_BYTES >> 20} MiB")
-        content = file.read_bytes()
+        content = disk.read(file)
         text = content.decode(json.detect_encoding(content), errors="replace")
         return {name: value for record in _records(text) for name, value in _flat(record)}
+    except (FileNotFoundError, NotADirectoryError):
+        raise ValueError("is missing") from None
     except OSError as error:
         raise ValueError(f"cannot be read: {error.strerror}") from None
     except (json.JSONDecodeError, RecursionError) as error:

@@ -126,14 +126,14 @@ class Table:
         fault = f"has no number as {self._metric}" if score is None else ""
         return Row(point.name, state, parameters, values, score, fault)
 
-    def _file_of(self, place: PointFolder) -> Path:
+    def _file_of(self, place: PointFolder) -> str:
         name = self._job.results["file"]
         if name.partition("/")[0] in self._job.input_names:
             # A project may hold the results of a run by hand.
             tree = Tree(place.path, self._folder.inputs / self._job.inputs)
             if any(map(tree.is_link, itertools.accumulate(name.split("/"), "{}/{}".format))):
                 raise ValueError("is one of its inputs, and was not written")
-        return place.path / name
+        return f"{place.path}/{name}"
 
     def _repeats_a_parameter(self, name: str) -> bool:
         """Programs often record their settings beside their results."""

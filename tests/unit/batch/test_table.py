@@ -79,7 +79,7 @@ def test_users_text_stays_text_in_a_spreadsheet(desk):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_later_lines_of_a_results_file_win(tmp_path, encoding):
     (file := tmp_path / "m").write_bytes('{"loss": 3, "é": 1}\r\n\r\n{"loss": 2.0}\r\n'.encode(encoding))
-    assert result_file.read(file) == {"loss": "2.0", "é": "1"}
+    assert result_file.read(str(file)) == {"loss": "2.0", "é": "1"}
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_later_lines_of_a_results_file_win(tmp_path, encoding):
 def test_a_file_that_cannot_be_read_has_a_cause(tmp_path, text, cause):
     (tmp_path / "m").write_text(text)
     with pytest.raises(ValueError, match=cause):
-        result_file.read(tmp_path / "m")
+        result_file.read(f"{tmp_path}/m")
 
 
 def test_a_results_file_from_a_run_by_hand_is_not_a_points(desk):
