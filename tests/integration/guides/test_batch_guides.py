@@ -28,14 +28,15 @@ def test_a_reference_page(page, terminal, tmp_path):
 
 
 def test_your_project(boot, terminal, tmp_path):
-    words = {"localhost:/home/pat": f"localhost:{tmp_path}", "desktop": "head"}
-    guide = Guide("docs/your-project.md", {"": terminal}, replace=words)
-    guide.follow(until="Run it on your fleet")
+    page, on_the_fleet, words = "docs/your-project.md", "Run it on your fleet", {"desktop": "head"}
+    Guide(page, {"": terminal}, replace={"/home/pat": str(tmp_path)}).follow(until=on_the_fleet)
     boot("head", "laptop")
     first_fleet = Guide("docs/first-fleet.md", {"": terminal}, replace=words)
     first_fleet.follow(until="ansible-playbook")
     shutil.copy(REPOSITORY / "extensions/molecule/shared/lab.yml", tmp_path / "fleet/inventory")
     terminal.run("ansible-playbook meshfleet.compute.site && cd ~/curve").succeeded()
+    guide = Guide(page, {"": terminal}, replace=words)
+    guide.skip(until=on_the_fleet)
     guide.follow()
 
 
