@@ -8,6 +8,7 @@ import pytest
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host import zipapp
 from ansible_collections.meshfleet.compute.plugins.module_utils._roce import markers, software
+from ansible_collections.meshfleet.compute.plugins.plugin_utils import _command
 from tests.integration.steps import OUTPUT, attempt, plain_environment, saved
 from tests.lab import other_hosts
 from tests.lab.layout import REPOSITORY, STATE
@@ -46,18 +47,28 @@ def test_facts(launch):
     ansible("ansible", "arm", "--module-name=meshfleet.compute.cx7_facts").says("management_netdev")
 
 
+def zipapp_entries():
+    """The modules that host code packs, by the names under which it imported them."""
+    root = REPOSITORY / "plugins/module_utils"
+    for file in root.rglob("*.py"):
+        for name in re.findall(r"zipapp\.build\((\w+)\)", file.read_text()):
+            parts = file.relative_to(root).with_suffix("").parts
+            yield getattr(importlib.import_module(".".join([HOST_CODE, *parts])), name)
+
+
 def test_every_zipapp_loads(launch):
-    entries = {
-        (file.parent.name, name)
-        for file in REPOSITORY.glob("plugins/module_utils/*/*.py")
-        for name in re.findall(r"zipapp\.build\((\w+)\)", file.read_text())
-    }
-    assert len(entries) >= 5
-    for package, name in entries:
-        program = SHARED / f"{package}-{name}.pyz"
-        program.write_bytes(zipapp.build(importlib.import_module(f"{HOST_CODE}.{package}.{name}")))
-        script = f"import sys; sys.path[0] = '{program}'; from meshfleet.{package}.{name} import main"
-        run(launch, "python3", "-c", script)
+    entries, program = list(zipapp_entries()), SHARED / "program.pyz"
+    assert len(entries) >= 7
+    for entry in entries:
+        program.write_bytes(zipapp.build(entry))
+        module = entry.__name__.replace(HOST_CODE, "meshfleet")
+        run(launch, "python3", "-c", f"import sys; sys.path[0] = '{program}'; from {module} import main")
+
+
+def test_the_command_runs(launch):
+    program = SHARED / "meshfleet"
+    program.write_bytes(_command.executable(["/usr/bin/python3"]))
+    assert json.loads(run(launch, "python3", program, "jobs", "--json"))["jobs"] == []
 
 
 def test_a_sweep_runs_with_its_driver_supervisor_and_locks(launch):
