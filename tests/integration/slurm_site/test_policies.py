@@ -140,11 +140,12 @@ def test_a_wait_fails_on_a_limit_and_its_remedy_works():
     wide["jobs"]["j"]["s"]["requirements"]["obs_count"] = 3
     brief = gated("brief", sweep={"n": [1]}, slurm={"time": "20", "qos": "brief"})
     waited = fleet.play("batch", batch_jobs=[job, wide, brief], batch_job_state="finished")
-    waited.failed("long: Slurm will not start it as it was submitted: PartitionTimeLimit", "state: cancelled")
+    waited.failed("long: Slurm will not start it as it was submitted: PartitionTimeLimit")
     waited.says(
         "Slurm ended it as FAILED (BadConstraints)", "as it was submitted: QOSMaxWallDurationPerJobLimit"
     )
-    fleet.play("batch", batch_jobs=[job], batch_job_state="cancelled").succeeded()
+    waited.says("Run `meshfleet cancel long`.")
+    slurm(".local/bin/meshfleet cancel long")
     fleet.play("batch", batch_jobs=[{**job, "slurm": {"time": "5"}}]).succeeded()
 
 
