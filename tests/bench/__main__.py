@@ -36,10 +36,15 @@ OUTPUT = REPOSITORY / "meshfleet-output/bench.json"
 
 
 def main(names):
-    figures = [figure for name in names or BENCHMARKS for figure in BENCHMARKS[name]()]
-    print(table(figures))
     OUTPUT.parent.mkdir(exist_ok=True)
-    OUTPUT.write_text(json.dumps([vars(figure) | {"met": figure.met} for figure in figures], indent=2) + "\n")
+    figures = []
+    for name in names or BENCHMARKS:
+        print(f"bench: measuring {name}", flush=True)
+        figures += BENCHMARKS[name]()
+        # A whole run is long, so one that is interrupted keeps what it has measured.
+        rows = [vars(figure) | {"met": figure.met} for figure in figures]
+        OUTPUT.write_text(json.dumps(rows, indent=2) + "\n")
+    print(table(figures))
     return not all(figure.met for figure in figures)
 
 
