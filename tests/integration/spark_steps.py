@@ -78,7 +78,8 @@ def call_stage(host, stage, request):
 
 def reply_to(host, stage, request):
     printed = call_stage(host, stage, request).succeeded().text
-    return messages.loads(printed[printed.index(" => {") + 4 : printed.rindex("}") + 1])["reply"]
+    answer = json.loads(printed[printed.index(" => {") + 4 : printed.rindex("}") + 1])
+    return messages.loads(json.dumps(answer["reply"]))
 
 
 def proven_paths():
