@@ -1,12 +1,15 @@
 """site.yml and facts.yml, in a clone and as an installed collection without our ansible.cfg."""
 
 import functools
+import hashlib
 import json
 import os
 from pathlib import Path
 from statistics import median
 
 from ansible_collections.meshfleet.compute.plugins.module_utils._host import messages
+from ansible_collections.meshfleet.compute.plugins.module_utils._host.stamp import Stamp
+from ansible_collections.meshfleet.compute.plugins.plugin_utils._command import executable
 from tests.bench.measure import Figure, timed
 from tests.integration.install_steps import Installed, build_tarball
 from tests.integration.steps import on
@@ -120,9 +123,11 @@ def facts():
 def simulated_fleet(count):
     """Options and environment for a converged fleet of that size."""
     hosts = converged_hosts(["head", *(f"host{number}" for number in range(1, count))])
+    stamp = Stamp("python3", hashlib.sha256(executable(["python3"])).hexdigest(), ["ray"])
     for name, host in hosts.items():
         facts = {"compute": host.seen.compute.as_facts()}
-        write(WORK / "replies" / name, messages.dumps({"reply": host.seen, "ansible_facts": facts}))
+        answer = {"reply": host.seen, "stamp": stamp, "ansible_facts": facts}
+        write(WORK / "replies" / name, messages.dumps(answer))
     variables = {
         "ansible_connection": "simulated",
         "ansible_become": False,
