@@ -1,6 +1,5 @@
 """A figure beside its baseline, and timing a program."""
 
-import os
 import subprocess
 import tempfile
 import time
@@ -52,11 +51,12 @@ def table(figures):
 
 def timed(*argv, **options):
     """The seconds that a program takes, and the most megabytes that it or a descendant held."""
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log, tempfile.NamedTemporaryFile() as kibibytes:
+        # Linux would count this process's memory into the peak of its own child, so GNU time stands between.
+        measured = ("time", "--format=%M", f"--output={kibibytes.name}", *argv)
         began = time.perf_counter()
-        process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
-        _, status, usage = os.wait4(process.pid, 0)
+        process = subprocess.run(measured, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
         seconds = time.perf_counter() - began
         log.seek(0)
-        assert status == 0, log.read().decode()[-3000:]
-    return seconds, usage.ru_maxrss * 1024 / 1e6
+        assert process.returncode == 0, log.read().decode()[-3000:]
+        return seconds, int(kibibytes.read()) * 1024 / 1e6

@@ -34,7 +34,7 @@ from .shell import run, write
 TOOLS = (
     "apt-utils ca-certificates cmake createrepo-c debian-archive-keyring e2fsprogs g++ gnupg iproute2 "
     "libarchive-tools libc6-dev libibverbs-dev make makepkg mmdebstrap nftables openssh-client openssl "
-    "pacman-package-manager parallel procps qemu-system-x86 rpm systemd-container"
+    "pacman-package-manager parallel procps qemu-system-x86 rpm systemd-container time"
 ).split()
 # No nftables, iptables, pip or venv: the roles must bring what they need.
 INSTALLED = "ca-certificates dbus iproute2 openssh-server procps python3 sudo systemd systemd-sysv"
