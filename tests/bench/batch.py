@@ -34,10 +34,14 @@ with LocalCluster(os.getcwd(), WorkerConfig(slots)) as cluster:
 
 def make_disk():
     """A new ext4, so that the machine's own does not blur the figures, or take minutes to clean."""
-    if not WORK.exists():
-        WORK.mkdir()
-        run("mkfs.ext4", "-N", "3000000", "-E", "lazy_itable_init=0", STATE / "bench.img", "20G")
-        run("mount", "-o", "loop", STATE / "bench.img", WORK)
+    image = STATE / "bench.img"
+    # The benchmarks' files together would fill one disk, so each replaces that of the last.
+    if WORK.is_mount():
+        run("umount", "--lazy", WORK)
+        image.unlink()
+    WORK.mkdir(exist_ok=True)
+    run("mkfs.ext4", "-N", "3000000", "-E", "lazy_itable_init=0", image, "20G")
+    run("mount", "-o", "loop", image, WORK)
 
 
 def play(playbook, **job):
