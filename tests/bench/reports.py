@@ -64,9 +64,10 @@ def beside_find(desk, work, value):
 
 @contextmanager
 def host():
+    """With a record of its own, since the lab's lists the jobs of earlier benchmarks."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, XDG_STATE_HOME=f"{folder}/state", MESHFLEET_START_AT_BOOT="no"),
+        mock.patch.dict(os.environ, MESHFLEET_JOB_RECORD=f"{folder}/jobs", MESHFLEET_START_AT_BOOT="no"),
     ):
         yield Desk(Path(folder))
 
