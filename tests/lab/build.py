@@ -66,8 +66,6 @@ def build_for_drills():
 def build_for_serving():
     cached("programs/vllm", vllm.build, vllm.INPUTS)
     cached("programs/vllm-lab", vllm.build_plugin, vllm.INPUTS, *vllm.plugin_inputs())
-    cached("converter", converter.build, converter.PACKAGES)
-    cached("weights", functools.partial(converter.download, llama.MODEL_NAME), llama.MODEL_NAME)
     cached("containers", registry.build, registry.MIRRORED, str(vllm.PROGRAM))
 
 
@@ -114,6 +112,7 @@ def _llama():
     cached("converter", converter.build, converter.PACKAGES)
     cached("model", llama.build_model, llama.MODEL_NAME)
     cached("embedding", embedding.build, embedding.MODEL_NAME)
+    cached("weights", functools.partial(converter.download, llama.MODEL_NAME), llama.MODEL_NAME)
 
 
 def cached(name, builder, *inputs):
