@@ -92,6 +92,7 @@ drills: lab-build
 	$(call scenarios,$(DRILLS))
 
 bench: lab-build
+	$(LAB) build-serving
 	$(LAB) run python -m tests.bench $(BENCHMARKS)
 
 lab: lab-build

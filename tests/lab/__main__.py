@@ -1,7 +1,8 @@
 """The lab's command line. Run it as root from the repository: python -m tests.lab VERB.
 
 build [PART...]   download and compile what the lab needs: tools, hosts, model (default: all)
-build-drills      add what only the drills need
+build-serving     add vLLM and its weights, which the benchmarks and the drills need
+build-drills      add all that the drills need
 run COMMAND...    run a command in a new lab, which ends with it
 shell             a shell in a new lab with every host booted
 
@@ -21,6 +22,8 @@ WELCOME = "Lab hosts are up. Try: ansible-playbook -i extensions/molecule/ray/in
 def main(verb=None, *arguments):
     if verb == "build":
         return build.build_all(arguments)
+    if verb == "build-serving":
+        return build.build_for_serving()
     if verb == "build-drills":
         return build.build_for_drills()
     if verb == "run":

@@ -58,6 +58,7 @@ def build_for_drills():
         cached(f"programs/{name}", builder, *inputs)
     cached("programs/prometheus", prometheus.build, prometheus.PACKAGE)
     build_for_serving()
+    cached("containers", registry.build, registry.MIRRORED, str(vllm.PROGRAM))
     other_hosts.build(cached)
     for name, (python, requirement) in ANSIBLES.items():
         cached(name, functools.partial(build_controller, python, requirement), python, requirement)
@@ -66,7 +67,8 @@ def build_for_drills():
 def build_for_serving():
     cached("programs/vllm", vllm.build, vllm.INPUTS)
     cached("programs/vllm-lab", vllm.build_plugin, vllm.INPUTS, *vllm.plugin_inputs())
-    cached("containers", registry.build, registry.MIRRORED, str(vllm.PROGRAM))
+    cached("converter", converter.build, converter.PACKAGES)
+    cached("weights", functools.partial(converter.download, llama.MODEL_NAME), llama.MODEL_NAME)
 
 
 def build_controller(python, requirement, folder):
@@ -112,7 +114,6 @@ def _llama():
     cached("converter", converter.build, converter.PACKAGES)
     cached("model", llama.build_model, llama.MODEL_NAME)
     cached("embedding", embedding.build, embedding.MODEL_NAME)
-    cached("weights", functools.partial(converter.download, llama.MODEL_NAME), llama.MODEL_NAME)
 
 
 def cached(name, builder, *inputs):
